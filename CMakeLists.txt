@@ -63,9 +63,17 @@ target_compile_options(driftgate_options INTERFACE
   -Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wno-missing-field-initializers
   $<$<BOOL:${DRIFTGATE_WERROR}>:-Werror>)
 
-# driftgate_library(NAME SOURCES ... [USES ...] [PRIVATE ...]) declares the target driftgate_NAME.
+# driftgate_library(NAME [FOLDERS ...] [USES ...] [PRIVATE ...]) declares the target driftgate_NAME.
+# It has every .cc file in FOLDERS, by default the current one, unless SOURCES names its files.
 function(driftgate_library name)
-  cmake_parse_arguments(arg "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "" "" "FOLDERS;SOURCES;USES;PRIVATE" ${ARGN})
+  if(NOT arg_SOURCES)
+    if(NOT arg_FOLDERS)
+      set(arg_FOLDERS ${CMAKE_CURRENT_SOURCE_DIR})
+    endif()
+    list(TRANSFORM arg_FOLDERS APPEND /*.cc)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS ${arg_FOLDERS})
+  endif()
   add_library(driftgate_${name} STATIC ${arg_SOURCES})
   target_link_libraries(driftgate_${name} PUBLIC driftgate_options ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
@@ -73,7 +81,7 @@ endfunction()
 add_subdirectory(proto)
 # Each folder may use only those before it.
 foreach(folder base flow capture ingest model drift gate exchange sensor evidence adapt store
-               runtime fleet study config manual)
+               runtime fleet study config)
   add_subdirectory(lib/${folder})
 endforeach()
 add_subdirectory(daemon)

@@ -17,9 +17,9 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 
-#include "daemon/daemon.h"
-#include "daemon/supervisor.h"
-#include "lib/manual/generate.h"
+#include "daemon/roles/daemon.h"
+#include "daemon/roles/supervisor.h"
+#include "tools/manual/generate.h"
 
 namespace driftgate {
 namespace {

@@ -1,11 +1,13 @@
+file(GLOB every_proto CONFIGURE_DEPENDS driftgate/*/*.proto)
+
 # Messages and services are separate targets, so that nothing under lib/ links gRPC.
 function(driftgate_protos target)
   cmake_parse_arguments(arg "GRPC" "" "FILES" ${ARGN})
-  file(GLOB every_proto ${CMAKE_CURRENT_SOURCE_DIR}/driftgate/v1/*.proto)
   set(out ${CMAKE_CURRENT_BINARY_DIR})
   add_library(${target} STATIC)
-  foreach(name ${arg_FILES})
-    set(stem ${out}/driftgate/v1/${name})
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${arg_FILES})
+  foreach(file ${files})
+    string(REGEX REPLACE "\\.proto$" "" stem ${out}/${file})
     set(outputs ${stem}.pb.cc ${stem}.pb.h)
     set(flags --cpp_out=${out})
     if(arg_GRPC)
@@ -15,7 +17,7 @@ function(driftgate_protos target)
     endif()
     add_custom_command(
       OUTPUT ${outputs}
-      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${flags} driftgate/v1/${name}.proto
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${flags} ${file}
       DEPENDS ${every_proto})
     target_sources(${target} PRIVATE ${outputs})
   endforeach()
@@ -24,10 +26,8 @@ function(driftgate_protos target)
   target_include_directories(${target} SYSTEM PUBLIC ${out})
 endfunction()
 
-set(services admin_service alert_service flow_service label_service model_service)
-driftgate_protos(driftgate_messages FILES flow bundle window label proposal source status state fleet
-                 ${services})
+driftgate_protos(driftgate_messages FILES driftgate/*/*.proto)
 target_link_libraries(driftgate_messages PUBLIC protobuf::libprotobuf)
 
-driftgate_protos(driftgate_services GRPC FILES ${services})
+driftgate_protos(driftgate_services GRPC FILES driftgate/v1/*_service.proto)
 target_link_libraries(driftgate_services PUBLIC driftgate_messages gRPC::grpc++)

@@ -34,7 +34,7 @@ add_subdirectory(fuzz)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 find_program(GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
 set(stubs ${CMAKE_CURRENT_BINARY_DIR}/python)
-file(GLOB protos ${PROJECT_SOURCE_DIR}/proto/driftgate/v1/*.proto)
+file(GLOB protos CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/driftgate/*/*.proto)
 add_custom_command(
   OUTPUT ${stubs}/driftgate/v1/flow_pb2.py
   COMMAND ${CMAKE_COMMAND} -E make_directory ${stubs}

@@ -1,18 +1,12 @@
 driftgate_library(synth
-  SOURCES synth/packets.cc synth/scenario.cc synth/synth.cc
+  FOLDERS synth
   USES driftgate_capture
   PRIVATE PkgConfig::pcap)
+add_subdirectory(manual)
 add_subdirectory(report)
 
-add_executable(driftgate
-  cli/action_commands.cc cli/cli.cc cli/client.cc cli/demo_command.cc cli/find_commands.cc
-  cli/features_command.cc cli/flow_input.cc cli/history_commands.cc cli/review_command.cc cli/rule_commands.cc
-  cli/flows_command.cc cli/labels_command.cc cli/main.cc cli/models_command.cc cli/output.cc
-  cli/proposals_command.cc cli/replay_command.cc cli/score_command.cc cli/send_command.cc
-  cli/split_command.cc cli/status_command.cc cli/study_command.cc cli/study_output.cc cli/synth_command.cc
-  cli/train_command.cc cli/trial_daemon.cc
-  cli/alert_commands.cc cli/backup_commands.cc cli/server.cc cli/token_commands.cc
-  cli/fleet_commands.cc)
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
+add_executable(driftgate ${commands})
 target_link_libraries(driftgate PRIVATE driftgate_config driftgate_services driftgate_synth driftgate_manual)
 # The work is done under lib/; -O2 would double the longest compilation for nothing.
 target_compile_options(driftgate PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -28,7 +28,7 @@ absl::Status PurgeBundle(const NatsBucket& bucket, const std::string& sha256) {
 }
 
 absl::StatusOr<std::string> DownloadBundle(const NatsBucket& bucket,
-                                           const v1::BundleDigest& digest) {
+                                           const internal::BundleDigest& digest) {
   std::string bytes;
   for (int64_t at = 0; at < digest.model().size_bytes(); at += kPartBytes) {
     ASSIGN_OR_RETURN(const std::optional<NatsBucket::Entry> part,

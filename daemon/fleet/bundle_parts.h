@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "driftgate/v1/fleet.pb.h"
+#include "driftgate/internal/fleet.pb.h"
 #include "lib/fleet/nats.h"
 
 namespace driftgate {
@@ -15,6 +15,6 @@ absl::Status PurgeBundle(const NatsBucket& bucket, const std::string& sha256);
 
 // Fails with InvalidArgument unless the parts make up the very bytes that `digest` names.
 absl::StatusOr<std::string> DownloadBundle(const NatsBucket& bucket,
-                                           const v1::BundleDigest& digest);
+                                           const internal::BundleDigest& digest);
 
 }  // namespace driftgate

@@ -14,15 +14,15 @@ constexpr Duration kBucketCheckInterval = std::chrono::seconds(5);
 // For as long as a sensor refuses it, the order is written anew this often.
 constexpr Duration kReissueInterval = std::chrono::minutes(1);
 
-std::set<std::string> DigestsIn(const v1::Order& order) {
+std::set<std::string> DigestsIn(const internal::Order& order) {
   std::set<std::string> digests;
-  for (const v1::BundleDigest& digest : order.bundles()) digests.insert(digest.sha256());
+  for (const internal::BundleDigest& digest : order.bundles()) digests.insert(digest.sha256());
   return digests;
 }
 
 }  // namespace
 
-CoordinatorLink::CoordinatorLink(const Settings& settings, SigningKey key, v1::Order last,
+CoordinatorLink::CoordinatorLink(const Settings& settings, SigningKey key, internal::Order last,
                                  const Lease& lease, Coordinator& coordinator,
                                  const Intake::AlertSink& on_alert)
     : options_(settings.fleet),
@@ -45,7 +45,7 @@ absl::StatusOr<std::unique_ptr<CoordinatorLink>> CoordinatorLink::Start(
     const Settings& settings, const Lease& lease, Coordinator& coordinator,
     const Intake::AlertSink& on_alert) {
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(settings.fleet.signing_key));
-  v1::Order last;
+  internal::Order last;
   RETURN_IF_ERROR(coordinator.Read([&](const Tables& tables, const Controller&) {
     last = tables.orders.Last();
     return absl::OkStatus();
@@ -61,7 +61,7 @@ absl::StatusOr<NatsWorker::Step> CoordinatorLink::Open(Nats& nats) {
   ASSIGN_OR_RETURN(const std::optional<NatsBucket::Entry> found, bucket.Get(FleetNames::kOrderKey));
   TrustedKeys own;
   RETURN_IF_ERROR(own.Add(key_.PublicPem()));
-  if (found) writer_.NoteRevision(own.Verify(found->value).value_or(v1::Order()).revision());
+  if (found) writer_.NoteRevision(own.Verify(found->value).value_or(internal::Order()).revision());
   DistrustBucket();
   return [this, bucket, reports](const std::stop_token&) -> absl::Status {
     if (lease_.held()) {
@@ -122,7 +122,7 @@ absl::Status CoordinatorLink::KeepOrder(const NatsBucket& bucket) {
       std::ranges::any_of(contacts, refuses))
     DistrustBucket();
 
-  const v1::Order& order = writer_.order();
+  const internal::Order& order = writer_.order();
   lock.lock();
   canaries_ = {order.canaries().begin(), order.canaries().end()};
   rollout_.reset();
@@ -145,8 +145,8 @@ absl::Status CoordinatorLink::KeepOrder(const NatsBucket& bucket) {
 }
 
 absl::Status CoordinatorLink::Publish(const NatsBucket& bucket) {
-  const v1::Order& order = writer_.Reissue(WallTime());
-  for (const v1::BundleDigest& digest : order.bundles()) {
+  const internal::Order& order = writer_.Reissue(WallTime());
+  for (const internal::BundleDigest& digest : order.bundles()) {
     if (uploaded_.contains(digest.sha256())) continue;
     maybe_uploaded_.insert(digest.sha256());
     RETURN_IF_ERROR(UploadBundle(bucket, digest.sha256(), writer_.BundleOf(digest)));
@@ -176,7 +176,7 @@ int64_t CoordinatorLink::Activity() const {
 absl::Status CoordinatorLink::Describe(Time now, v1::DaemonStatus& status) {
   std::map<std::string, v1::SensorStatus> sensors;
   RETURN_IF_ERROR(coordinator_.Read([&](const Tables& tables, const Controller&) {
-    for (const v1::SensorRecord& record : tables.sensors.List()) {
+    for (const internal::SensorRecord& record : tables.sensors.List()) {
       v1::SensorStatus& sensor = sensors[record.name()];
       *sensor.mutable_received() = record.received();
       *sensor.mutable_last_contact_time() = record.last_time();

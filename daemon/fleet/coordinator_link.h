@@ -30,7 +30,7 @@ class CoordinatorLink {
   absl::Status Describe(Time now, v1::DaemonStatus& status);
 
  private:
-  CoordinatorLink(const Settings& settings, SigningKey key, v1::Order last, const Lease& lease,
+  CoordinatorLink(const Settings& settings, SigningKey key, internal::Order last, const Lease& lease,
                   Coordinator& coordinator, const Intake::AlertSink& on_alert);
 
   absl::StatusOr<NatsWorker::Step> Open(Nats& nats);

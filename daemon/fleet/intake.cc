@@ -55,10 +55,10 @@ absl::Status Intake::Handle(const NatsMessage& message) {
 
 absl::Status Intake::Deliver(std::string_view parcel, const std::string& sensor) {
   if (stream_ == Stream::kWindows) {
-    ASSIGN_OR_RETURN(v1::Window window, UnpackWindow(parcel, sensor));
+    ASSIGN_OR_RETURN(internal::Window window, UnpackWindow(parcel, sensor));
     return coordinator_.Receive(std::move(window));
   }
-  ASSIGN_OR_RETURN(v1::Findings findings, UnpackFindings(parcel, sensor));
+  ASSIGN_OR_RETURN(internal::Findings findings, UnpackFindings(parcel, sensor));
   RETURN_IF_ERROR(coordinator_.Receive(findings, sensor));
   for (const v1::Alert& alert : findings.alerts()) on_alert_(alert);
   return absl::OkStatus();
@@ -66,7 +66,7 @@ absl::Status Intake::Deliver(std::string_view parcel, const std::string& sensor)
 
 absl::Status Intake::CountRefusal(const std::string& sensor, const absl::Status& refusal) {
   return coordinator_.Write([&](Tables& tables) -> absl::Status {
-    ASSIGN_OR_RETURN(v1::SensorRecord record, tables.sensors.Find(sensor));
+    ASSIGN_OR_RETURN(internal::SensorRecord record, tables.sensors.Find(sensor));
     v1::SensorTotals& received = *record.mutable_received();
     if (received.refusal().empty())
       spdlog::error("refused a message of sensor {}: {}", sensor, MessageOf(refusal));

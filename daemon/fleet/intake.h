@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/coordinator.h"
+#include "daemon/roles/coordinator.h"
 #include "daemon/fleet/lease.h"
 
 namespace driftgate {

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <random>
 
-#include "driftgate/v1/fleet.pb.h"
+#include "driftgate/internal/fleet.pb.h"
 #include "lib/base/text.h"
 
 namespace driftgate {
@@ -34,8 +34,8 @@ absl::StatusOr<int64_t> DeployedVersion(Nats& nats, const FleetNames& names) {
   RETURN_IF_ERROR(bucket.status());
   ASSIGN_OR_RETURN(const std::optional<NatsBucket::Entry> entry,
                    bucket->Get(FleetNames::kOrderKey));
-  v1::SignedOrder envelope;
-  v1::Order order;
+  internal::SignedOrder envelope;
+  internal::Order order;
   if (!entry || !envelope.ParseFromString(entry->value) || !order.ParseFromString(envelope.order()))
     return 0;
   return order.deployment().incumbent_version();

@@ -3,22 +3,22 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/fleet/bundle_parts.h"
-#include "daemon/source_plan.h"
+#include "daemon/sources/source_plan.h"
 #include "lib/base/codec.h"
 #include "lib/fleet/rollout.h"
 
 namespace driftgate {
 namespace {
 
-absl::StatusOr<v1::BundleDigest> DigestOf(const v1::Order& order, int64_t version) {
-  for (const v1::BundleDigest& digest : order.bundles()) {
+absl::StatusOr<internal::BundleDigest> DigestOf(const internal::Order& order, int64_t version) {
+  for (const internal::BundleDigest& digest : order.bundles()) {
     if (digest.model().version() == version) return digest;
   }
   return InvalidArgument("it names no bundle for model {}", version);
 }
 
 // The incumbent, and then the shadows.
-std::vector<int64_t> VersionsOf(const v1::Deployment& deployment) {
+std::vector<int64_t> VersionsOf(const internal::Deployment& deployment) {
   if (deployment.incumbent_version() == 0) return {};
   std::vector<int64_t> versions = {deployment.incumbent_version()};
   std::ranges::copy(deployment.shadow_versions(), std::back_inserter(versions));
@@ -27,7 +27,7 @@ std::vector<int64_t> VersionsOf(const v1::Deployment& deployment) {
 
 }  // namespace
 
-OrderFollower::OrderFollower(Settings settings, TrustedKeys keys, v1::Order last,
+OrderFollower::OrderFollower(Settings settings, TrustedKeys keys, internal::Order last,
                              Coordinator& keeper, Sensor& sensor)
     : settings_(std::move(settings)),
       keys_(std::move(keys)),
@@ -38,7 +38,7 @@ OrderFollower::OrderFollower(Settings settings, TrustedKeys keys, v1::Order last
 absl::Status OrderFollower::Follow(const std::string& signed_order, const NatsBucket& bucket) {
   const auto follow = [&]() -> absl::Status {
     if (!last_signed_.empty() && signed_order == last_signed_) return absl::OkStatus();
-    ASSIGN_OR_RETURN(const v1::Order order, keys_.Verify(signed_order));
+    ASSIGN_OR_RETURN(const internal::Order order, keys_.Verify(signed_order));
     ASSIGN_OR_RETURN(const bool stored, Take(order, &bucket));
     last_signed_ = stored ? signed_order : "";
     return absl::OkStatus();
@@ -52,10 +52,10 @@ absl::Status OrderFollower::Follow(const std::string& signed_order, const NatsBu
 
 void OrderFollower::FallBack() {
   if (has_taken_ || last_.revision() == 0) return;
-  Refuse(At("the deployment on disk", Take(v1::Order(last_), nullptr).status()));
+  Refuse(At("the deployment on disk", Take(internal::Order(last_), nullptr).status()));
 }
 
-absl::Status OrderFollower::Check(const v1::Order& order) const {
+absl::Status OrderFollower::Check(const internal::Order& order) const {
   if (order.fleet() != settings_.fleet.name)
     return InvalidArgument("it is for another fleet, {}", Quote(order.fleet()));
   if (order.fleet() == last_.fleet() && order.revision() < last_.revision())
@@ -72,14 +72,14 @@ absl::Status OrderFollower::Check(const v1::Order& order) const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> OrderFollower::Take(const v1::Order& order, const NatsBucket* bucket) {
+absl::StatusOr<bool> OrderFollower::Take(const internal::Order& order, const NatsBucket* bucket) {
   RETURN_IF_ERROR(Check(order));
   Deployment deployment;
   std::map<std::string, ModelPtr> models;
   std::optional<v1::ModelInfo> incumbent;
   for (const int64_t version : VersionsOf(DeploymentFor(order, settings_.fleet.sensor))) {
     const std::string name = fmt::format("model {}", version);
-    ASSIGN_OR_RETURN(const v1::BundleDigest digest, DigestOf(order, version));
+    ASSIGN_OR_RETURN(const internal::BundleDigest digest, DigestOf(order, version));
     ASSIGN_OR_RETURN(const ModelPtr model, At(name, Fetch(digest, bucket)));
     RETURN_IF_ERROR(At(name, RequireSameFeatures(model->schema(), order.schema())));
     models[digest.sha256()] = model;
@@ -115,7 +115,7 @@ absl::StatusOr<bool> OrderFollower::Take(const v1::Order& order, const NatsBucke
   return stored.ok();
 }
 
-absl::StatusOr<ModelPtr> OrderFollower::Fetch(const v1::BundleDigest& digest,
+absl::StatusOr<ModelPtr> OrderFollower::Fetch(const internal::BundleDigest& digest,
                                               const NatsBucket* bucket) {
   if (const auto held = models_.find(digest.sha256()); held != models_.end()) return held->second;
   std::optional<std::string> bytes;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/coordinator.h"
+#include "daemon/roles/coordinator.h"
 #include "lib/fleet/nats.h"
 #include "lib/fleet/signing.h"
 #include "lib/sensor/sensor.h"
@@ -18,7 +18,7 @@ namespace driftgate {
 class OrderFollower {
  public:
   // `keeper` has the sensor's store, and `last` is the order in it.
-  OrderFollower(Settings settings, TrustedKeys keys, v1::Order last, Coordinator& keeper,
+  OrderFollower(Settings settings, TrustedKeys keys, internal::Order last, Coordinator& keeper,
                 Sensor& sensor);
 
   // Takes a SignedOrder, or notes why not. Fails only if NATS does.
@@ -33,10 +33,10 @@ class OrderFollower {
   std::string refusal() const;
 
  private:
-  absl::Status Check(const v1::Order& order) const;
+  absl::Status Check(const internal::Order& order) const;
   // Without a bucket, bundles must be on disk. Returns whether the order is on disk too.
-  absl::StatusOr<bool> Take(const v1::Order& order, const NatsBucket* bucket);
-  absl::StatusOr<ModelPtr> Fetch(const v1::BundleDigest& digest, const NatsBucket* bucket);
+  absl::StatusOr<bool> Take(const internal::Order& order, const NatsBucket* bucket);
+  absl::StatusOr<ModelPtr> Fetch(const internal::BundleDigest& digest, const NatsBucket* bucket);
   void Refuse(const absl::Status& status);
 
   const Settings settings_;
@@ -44,7 +44,7 @@ class OrderFollower {
   Coordinator& keeper_;
   Sensor& sensor_;
 
-  v1::Order last_;
+  internal::Order last_;
   std::atomic<bool> has_taken_ = false;
   // As it came, if it is in force and on disk.
   std::string last_signed_;

@@ -7,9 +7,9 @@
 namespace driftgate {
 namespace {
 
-std::set<int64_t> VersionsIn(const v1::Order& order) {
+std::set<int64_t> VersionsIn(const internal::Order& order) {
   std::set<int64_t> versions;
-  for (const v1::Deployment* deployment : {&order.deployment(), &order.canary_deployment()}) {
+  for (const internal::Deployment* deployment : {&order.deployment(), &order.canary_deployment()}) {
     versions.insert(deployment->incumbent_version());
     versions.insert(deployment->shadow_versions().begin(), deployment->shadow_versions().end());
   }
@@ -18,7 +18,7 @@ std::set<int64_t> VersionsIn(const v1::Order& order) {
 }
 
 // Empty if every sensor keeps its incumbent.
-std::string NewsOf(const v1::Order& last, const v1::Order& next) {
+std::string NewsOf(const internal::Order& last, const internal::Order& next) {
   const int64_t tried = next.canary_deployment().incumbent_version();
   const int64_t released = next.deployment().incumbent_version();
   if (tried == 0) {
@@ -43,7 +43,7 @@ absl::StatusOr<bool> OrderWriter::Update(const Contacts& contacts, const Rollout
     return absl::OkStatus();
   }));
   waiting_for_ = std::move(stage.waiting_for);
-  v1::Order& next = stage.order;
+  internal::Order& next = stage.order;
   next.set_revision(order_.revision());
   const bool changed = next.SerializeAsString() != order_.SerializeAsString();
   if (changed) {
@@ -68,9 +68,9 @@ absl::StatusOr<Stage> OrderWriter::Draft(const Tables& tables, const Controller&
   const absl::StatusOr<const Held*> held = Hold(released, tables.registry);
   const bool can_wait = held.ok() && controller.schema() != nullptr &&
                         RequireSameFeatures((*held)->model->schema(), *controller.schema()).ok();
-  Stage stage = NextStage(can_wait ? order_ : v1::Order::default_instance(),
+  Stage stage = NextStage(can_wait ? order_ : internal::Order::default_instance(),
                           controller.state().deployment(), contacts, options, now);
-  v1::Order& order = stage.order;
+  internal::Order& order = stage.order;
   order.set_fleet(fleet_);
   if (controller.schema() != nullptr) *order.mutable_schema() = *controller.schema();
   for (const int64_t version : VersionsIn(order)) {
@@ -98,12 +98,12 @@ absl::StatusOr<const OrderWriter::Held*> OrderWriter::Hold(int64_t version,
   return &models_[version];
 }
 
-const v1::Order& OrderWriter::Reissue(Time now) {
+const internal::Order& OrderWriter::Reissue(Time now) {
   order_.set_revision(std::max<int64_t>(order_.revision() + 1, now.time_since_epoch().count()));
   return order_;
 }
 
-const std::string& OrderWriter::BundleOf(const v1::BundleDigest& digest) const {
+const std::string& OrderWriter::BundleOf(const internal::BundleDigest& digest) const {
   return models_.at(digest.model().version()).model->bytes();
 }
 

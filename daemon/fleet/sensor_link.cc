@@ -1,6 +1,6 @@
 #include "daemon/fleet/sensor_link.h"
 
-#include "daemon/source_health.h"
+#include "daemon/sources/source_health.h"
 #include "lib/fleet/roster.h"
 
 namespace driftgate {
@@ -27,7 +27,7 @@ void AddSources(const v1::DaemonStatus& status, v1::SensorReport& report) {
 
 }  // namespace
 
-SensorLink::SensorLink(const Settings& settings, TrustedKeys keys, v1::Order last,
+SensorLink::SensorLink(const Settings& settings, TrustedKeys keys, internal::Order last,
                        Coordinator& keeper, Sensor& sensor)
     : options_(settings.fleet),
       names_(options_.name),
@@ -39,7 +39,7 @@ absl::StatusOr<std::unique_ptr<SensorLink>> SensorLink::Start(const Settings& se
                                                               Coordinator& keeper, Sensor& sensor) {
   const FleetOptions& options = settings.fleet;
   ASSIGN_OR_RETURN(TrustedKeys keys, TrustedKeys::Load(options.trusted_keys));
-  v1::Order last;
+  internal::Order last;
   RETURN_IF_ERROR(keeper.Write([&](Tables& tables) {
     last = tables.orders.Last();
     Uplink::DropStrangers(options.sensor, tables.spool);

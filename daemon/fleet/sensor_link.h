@@ -30,7 +30,7 @@ class SensorLink {
   void Report(const v1::DaemonStatus& status);
 
  private:
-  SensorLink(const Settings& settings, TrustedKeys keys, v1::Order last, Coordinator& keeper,
+  SensorLink(const Settings& settings, TrustedKeys keys, internal::Order last, Coordinator& keeper,
              Sensor& sensor);
 
   absl::StatusOr<NatsWorker::Step> Watch(Nats& nats);

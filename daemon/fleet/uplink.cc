@@ -36,12 +36,12 @@ Uplink::~Uplink() {
   changed_.wait_for(lock, kLastSending, [this] { return sent_ == spooled_; });
 }
 
-void Uplink::Add(v1::Window window) {
+void Uplink::Add(internal::Window window) {
   const int64_t flows = window.flows();
   Spool({Stream::kWindows, flows, PackWindow(std::move(window))});
 }
 
-void Uplink::Add(const v1::Findings& findings, Time now) {
+void Uplink::Add(const internal::Findings& findings, Time now) {
   const std::lock_guard lock(findings_mutex_);
   findings_.MergeFrom(findings);
   if (findings_.ByteSizeLong() == 0 ||
@@ -52,7 +52,7 @@ void Uplink::Add(const v1::Findings& findings, Time now) {
 }
 
 void Uplink::SpoolFindings() {
-  for (v1::Findings& part : SplitFindings(std::exchange(findings_, {}))) {
+  for (internal::Findings& part : SplitFindings(std::exchange(findings_, {}))) {
     part.set_run(run_);
     part.set_number(++findings_number_);
     Spool({Stream::kFindings, part.alerts_size(), PackFindings(part)});

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "daemon/coordinator.h"
+#include "daemon/roles/coordinator.h"
 #include "daemon/fleet/worker.h"
 #include "lib/fleet/names.h"
 
@@ -25,9 +25,9 @@ class Uplink {
   ~Uplink();
 
   // `window` has its schema.
-  void Add(v1::Window window);
+  void Add(internal::Window window);
   // They are held for a few seconds, as each message costs the coordinator a sync.
-  void Add(const v1::Findings& findings, Time now);
+  void Add(const internal::Findings& findings, Time now);
 
   v1::SpoolStatus Describe();
   std::string problem() const { return worker_.problem(); }
@@ -43,7 +43,7 @@ class Uplink {
   Coordinator& keeper_;
 
   std::mutex findings_mutex_;
-  v1::Findings findings_;
+  internal::Findings findings_;
   Time findings_spooled_;
   int64_t findings_number_ = 0;
 

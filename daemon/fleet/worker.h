@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "daemon/pause.h"
+#include "daemon/sources/pause.h"
 #include "lib/fleet/nats.h"
 
 namespace driftgate {

@@ -5,9 +5,9 @@
 
 namespace driftgate {
 
-FeatureRows MonitoredFlows(const v1::Window& window, int64_t number,
+FeatureRows MonitoredFlows(const internal::Window& window, int64_t number,
                            const ControllerOptions& options) {
-  const auto& flows = SampleOf(window, v1::SAMPLE_KIND_ALL).flows();
+  const auto& flows = SampleOf(window, internal::SAMPLE_KIND_ALL).flows();
   Random random(options.seed, "monitor", number);
   Evidence rows;
   for (const size_t i : random.Choose(options.monitor.sample_flows, flows.size()))
@@ -15,7 +15,7 @@ FeatureRows MonitoredFlows(const v1::Window& window, int64_t number,
   return FeaturesOf(rows);
 }
 
-void CountReading(const v1::DriftReading& reading, int64_t number, v1::TriggerState& run) {
+void CountReading(const v1::DriftReading& reading, int64_t number, internal::TriggerState& run) {
   run.set_alarms_in_a_row(reading.alarm() ? run.alarms_in_a_row() + 1 : 0);
   if (!reading.alarm()) run.set_same_drift(false);
   if (run.alarms_in_a_row() == 1) run.set_first_alarm_window(number);

@@ -93,7 +93,7 @@ absl::Status Controller::On(Tick tick) {
 }
 
 absl::Status Controller::On(const WindowClosed& event) {
-  const v1::Window& window = *event.window;
+  const internal::Window& window = *event.window;
   Require(incumbent_ || window.has_schema(), "a model or the window names the features");
   if (!incumbent_) *state_.mutable_schema() = window.schema();
   idle_ = false;
@@ -162,7 +162,7 @@ absl::Status Controller::On(TrafficSampled event) {
   if (event.proposal_id == 0) {
     if (event.traffic.empty()) return absl::OkStatus();
     UseBaseline(
-        std::make_shared<const v1::Baseline>(MakeBaseline(baseline().projection(), event.traffic)));
+        std::make_shared<const internal::Baseline>(MakeBaseline(baseline().projection(), event.traffic)));
     commands_.emplace_back(SaveBaseline{renewed_baseline_});
     state_.set_baseline_epoch(state_.baseline_epoch() + 1);
     state_.mutable_trigger()->set_alarms_in_a_row(0);
@@ -199,7 +199,7 @@ void Controller::Serve(VersionedModel model, const std::string& why) {
   may_ask_ = true;
   UseBaseline(nullptr);
   DropHealthRound();
-  v1::TriggerState& trigger = *state_.mutable_trigger();
+  internal::TriggerState& trigger = *state_.mutable_trigger();
   trigger.clear_errors();
   // The labels since the last training are held against this model instead.
   RestartReview(trigger.review().trained_through());
@@ -224,7 +224,7 @@ Deployment Controller::deployment() const {
 
 void Controller::Redeploy() {
   Deployment next = deployment();
-  v1::Deployment& saved = *state_.mutable_deployment();
+  internal::Deployment& saved = *state_.mutable_deployment();
   saved.set_incumbent_version(next.incumbent.version);
   saved.clear_shadow_versions();
   for (const VersionedModel& shadow : next.shadows) saved.add_shadow_versions(shadow.version);

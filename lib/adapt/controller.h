@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "driftgate/v1/state.pb.h"
+#include "driftgate/internal/state.pb.h"
 #include "lib/adapt/messages.h"
 #include "lib/adapt/options.h"
 #include "lib/adapt/probe.h"
@@ -18,14 +18,14 @@ std::string DescribeAction(const v1::Actor& actor, const std::string& did);
 
 // All that a controller is restored from. Empty for a new one.
 struct ControllerSnapshot {
-  v1::ControllerState state;
+  internal::ControllerState state;
   ModelPtr incumbent;
   // Of the open proposal.
   ModelPtr challenger;
   // The model that the one on probation replaced.
   ModelPtr replaced;
   // Null if the one in the incumbent's bundle is in force.
-  std::shared_ptr<const v1::Baseline> baseline;
+  std::shared_ptr<const internal::Baseline> baseline;
 };
 
 // Decides when to retrain and what to serve. It has no clock, thread, socket or file: events step
@@ -40,7 +40,7 @@ class Controller {
   absl::StatusOr<Commands> Step(Event event, Time now);
 
   // To be saved after each step, together with what its commands save.
-  const v1::ControllerState& state() const { return state_; }
+  const internal::ControllerState& state() const { return state_; }
   const VersionedModel& incumbent() const { return incumbent_; }
   // What sensors should be scoring with.
   Deployment deployment() const;
@@ -49,7 +49,7 @@ class Controller {
   const ControllerOptions& options() const { return *options_; }
   const MonitorKind& monitor() const { return *monitor_; }
   // What that takes for normal traffic. There must be an incumbent.
-  const v1::Baseline& baseline() const;
+  const internal::Baseline& baseline() const;
   // The model that a rollback returns to, or 0.
   int64_t rollback_version() const;
   // The part of the status that the controller knows.
@@ -72,7 +72,7 @@ class Controller {
   v1::Event& Tell(v1::EventKind kind, std::string message);
 
   // controller_trigger.cc: monitors, and when they open a proposal.
-  void UseBaseline(std::shared_ptr<const v1::Baseline> renewed);
+  void UseBaseline(std::shared_ptr<const internal::Baseline> renewed);
   void RequestTraffic(int64_t proposal_id, int64_t first_window);
   bool HasSeenBaselineSpan() const;
   std::optional<v1::DriftReading> ReadDrift();
@@ -130,7 +130,7 @@ class Controller {
   bool is_contesting() const;
   ContestRules contest_rules(double alpha) const;
   std::shared_ptr<const VectorSet> Excluded(const Contest& contest) const;
-  void CountContested(const v1::Window& window, int64_t number, bool of_probation);
+  void CountContested(const internal::Window& window, int64_t number, bool of_probation);
   absl::Status On(const LookedBack& event);
   void OnContestedLabels(const Evidence& rows);
   void Guard(std::span<const v1::Label> labels);
@@ -164,11 +164,11 @@ class Controller {
   const Policy* policy_ = nullptr;
   const MonitorKind* monitor_ = nullptr;
 
-  v1::ControllerState state_;
+  internal::ControllerState state_;
   VersionedModel incumbent_;
   VersionedModel challenger_;
   VersionedModel replaced_;
-  std::shared_ptr<const v1::Baseline> renewed_baseline_;
+  std::shared_ptr<const internal::Baseline> renewed_baseline_;
 
   // What follows is not saved, and is worked out or asked for again after a restart.
   // Null under a monitor that does not score windows.

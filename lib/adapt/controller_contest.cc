@@ -19,7 +19,7 @@ constexpr int kMissesThatHurry = 3;
 constexpr int kFalseAlertsThatHurry = 8;
 
 // Leaves out the `excluded` flows, and as large a share of the population.
-void Exclude(const VectorSet& excluded, v1::Sample& sample) {
+void Exclude(const VectorSet& excluded, internal::Sample& sample) {
   auto& flows = *sample.mutable_flows();
   const int64_t before = flows.size();
   const auto is_excluded = [&](const v1::ScoredFlow& flow) {
@@ -53,18 +53,18 @@ std::shared_ptr<const VectorSet> Controller::Excluded(const Contest& contest) co
 
 // On probation it is the proposal's challenger that serves, and its incumbent that is in the
 // shadow.
-void Controller::CountContested(const v1::Window& window, int64_t number, bool of_probation) {
+void Controller::CountContested(const internal::Window& window, int64_t number, bool of_probation) {
   const VersionedModel& shadow = of_probation ? replaced_ : challenger_;
   const EvidenceKey key =
       of_probation ? probation_key() : EvidenceKey{proposal().id(), v1::PURPOSE_PROBE};
   v1::ContestedProbe& probe = of_probation ? *probation().mutable_contested()
                                            : *proposal().mutable_probe()->mutable_contested();
   const std::shared_ptr<const VectorSet> excluded = Excluded({*incumbent_.model, *shadow.model});
-  for (const v1::Sample& offered : window.samples()) {
+  for (const internal::Sample& offered : window.samples()) {
     if (offered.incumbent_version() != incumbent_.version ||
         offered.shadow_version() != shadow.version)
       continue;
-    const bool shadow_only = offered.kind() == v1::SAMPLE_KIND_SHADOW_ONLY;
+    const bool shadow_only = offered.kind() == internal::SAMPLE_KIND_SHADOW_ONLY;
     if (shadow_only) {
       probe.set_compared(probe.compared() + offered.compared());
       probe.set_incumbent_alerts(probe.incumbent_alerts() +
@@ -76,7 +76,7 @@ void Controller::CountContested(const v1::Window& window, int64_t number, bool o
                                  (shadow_only ? 1 : -1) * offered.population());
     }
 
-    v1::Sample sample = offered;
+    internal::Sample sample = offered;
     if (excluded) Exclude(*excluded, sample);
     if (sample.flows().empty()) continue;
     v1::ContestedSide& side =
@@ -109,7 +109,7 @@ void Controller::OnContestedLabels(const Evidence& rows) {
   if (decision.ruling() == v1::RULING_UNDECIDED && std::ssize(labels) >= probe.picks_size()) {
     const bool certifies = rules.mode == ContestMode::kCertified;
     const bool has_room = probe.picks_size() < rules.cap;
-    const v1::LabelReview& review = state_.trigger().review();
+    const internal::LabelReview& review = state_.trigger().review();
     const bool overtaken =
         !certifies && probe.compared() >= kFewestCompared &&
         (review.misses() >= kMissesThatHurry || review.false_alerts() >= kFalseAlertsThatHurry);

@@ -13,11 +13,11 @@ constexpr double kAlertBudgetSlack = 3;
 // One miss is urgent. False alerts cost less, and it takes this many.
 constexpr int kUrgentFalseAlerts = 8;
 
-int Mistakes(const v1::LabelReview& review) {
+int Mistakes(const internal::LabelReview& review) {
   return review.misses() + review.false_alerts() + review.retractions();
 }
 
-std::string DescribeMistakes(const v1::LabelReview& review) {
+std::string DescribeMistakes(const internal::LabelReview& review) {
   std::string text = fmt::format(
       "on {} the incumbent had {} missed and {}", Counted(review.labels(), "new label"),
       Counted(review.misses(), "attack"), Counted(review.false_alerts(), "false alert"));
@@ -76,14 +76,14 @@ void Controller::ConsultLabels() {
 }
 
 void Controller::RestartReview(int64_t trained_through) {
-  v1::LabelReview& review = *state_.mutable_trigger()->mutable_review();
+  internal::LabelReview& review = *state_.mutable_trigger()->mutable_review();
   review.Clear();
   review.set_trained_through(trained_through);
   review.set_counted_through(trained_through);
 }
 
 absl::Status Controller::On(const LabelsReviewed& event) {
-  v1::LabelReview& review = *state_.mutable_trigger()->mutable_review();
+  internal::LabelReview& review = *state_.mutable_trigger()->mutable_review();
   if (event.incumbent_version != incumbent_.version ||
       event.after_label != review.counted_through()) {
     return absl::OkStatus();
@@ -92,7 +92,7 @@ absl::Status Controller::On(const LabelsReviewed& event) {
   const Model& model = *incumbent_.model;
   const std::vector<double> scores = ScoreEvidence(model, event.rows);
   for (size_t i = 0; i < scores.size(); ++i) {
-    const v1::EvidenceRow& row = event.rows[i];
+    const internal::EvidenceRow& row = event.rows[i];
 
     if (!IsKnown(row.label())) continue;
     review.set_labels(review.labels() + 1);
@@ -120,14 +120,14 @@ absl::Status Controller::On(const LabelsReviewed& event) {
 
 void Controller::NoteRetractions(const Evidence& rows) {
   absl::flat_hash_set<std::string_view> retracted;
-  for (const v1::EvidenceRow& row : rows) {
+  for (const internal::EvidenceRow& row : rows) {
     if (row.label() == v1::LABEL_UNSPECIFIED) retracted.insert(row.flow_id());
   }
   if (retracted.empty()) return;
   const auto used_by = [&](const VersionedModel& trained) {
     return std::ranges::count_if(
         trained.model->bundle().training(),
-        [&](const v1::EvidenceRow& row) { return retracted.contains(row.flow_id()); });
+        [&](const internal::EvidenceRow& row) { return retracted.contains(row.flow_id()); });
   };
   int64_t used = used_by(incumbent_);
   const bool is_training = state_.open_proposal().state() == v1::PROPOSAL_STATE_TRAINING;
@@ -135,12 +135,12 @@ void Controller::NoteRetractions(const Evidence& rows) {
     Close(v1::PROPOSAL_STATE_REJECTED, "labels were retracted after its training began");
     used = std::max<int64_t>(used, std::ssize(retracted));
   }
-  v1::LabelReview& review = *state_.mutable_trigger()->mutable_review();
+  internal::LabelReview& review = *state_.mutable_trigger()->mutable_review();
   review.set_retractions(review.retractions() + used);
 }
 
 bool Controller::LabelsAreUrgent() const {
-  const v1::LabelReview& review = state_.trigger().review();
+  const internal::LabelReview& review = state_.trigger().review();
   if (incumbent_.model->is_novelty_baseline()) {
     return review.attacks() > 0 && review.attacks() < review.labels() &&
            2 * review.labels() >= options_->training.chosen_labels;
@@ -151,7 +151,7 @@ bool Controller::LabelsAreUrgent() const {
 
 // Starts the open proposal's training if the labels are enough for it.
 void Controller::TrainOnChosenLabels() {
-  const v1::LabelReview review = state_.trigger().review();
+  const internal::LabelReview review = state_.trigger().review();
   v1::LabelProgress& progress = *proposal().mutable_training_labels();
   if (review.labels() > progress.answered()) ExtendDeadline();
   progress.set_answered(review.labels());

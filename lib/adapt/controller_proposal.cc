@@ -125,7 +125,7 @@ void Controller::Pursue() {
   }
   if (state_.has_on_probation()) PursueProbation();
   if (state_.trigger().has_health()) {
-    const v1::HealthRound& round = state_.trigger().health();
+    const internal::HealthRound& round = state_.trigger().health();
     commands_.emplace_back(Acquire{.key = {0, v1::PURPOSE_HEALTH, round.window()},
                                    .count = round.labels().needed(),
                                    .first_window = round.window(),

@@ -18,7 +18,7 @@ std::string MissingLabels(const v1::LabelProgress& progress, const std::string& 
   return text;
 }
 
-v1::DaemonState StateOf(const v1::ControllerState& state) {
+v1::DaemonState StateOf(const internal::ControllerState& state) {
   switch (state.open_proposal().state()) {
     case v1::PROPOSAL_STATE_COLLECTING:
       return v1::DAEMON_STATE_COLLECTING;
@@ -34,7 +34,7 @@ v1::DaemonState StateOf(const v1::ControllerState& state) {
   }
 }
 
-int LabelsNeeded(const v1::ControllerState& state) {
+int LabelsNeeded(const internal::ControllerState& state) {
   const v1::Proposal& open = state.open_proposal();
   const v1::LabelProgress* awaited = &state.trigger().health().labels();
   if (open.state() == v1::PROPOSAL_STATE_PROBING) awaited = &open.probe_labels();
@@ -44,7 +44,7 @@ int LabelsNeeded(const v1::ControllerState& state) {
   return std::max(0, awaited->needed() - awaited->answered());
 }
 
-int64_t CooldownLeft(const v1::ControllerState& state) {
+int64_t CooldownLeft(const internal::ControllerState& state) {
   return std::max<int64_t>(0, state.trigger().cooldown_until_window() - state.windows());
 }
 

@@ -22,11 +22,11 @@ std::string WhatMoved(const v1::DriftReading& reading) {
 
 }  // namespace
 
-const v1::Baseline& Controller::baseline() const {
+const internal::Baseline& Controller::baseline() const {
   return renewed_baseline_ ? *renewed_baseline_ : incumbent_.model->bundle().baseline();
 }
 
-void Controller::UseBaseline(std::shared_ptr<const v1::Baseline> renewed) {
+void Controller::UseBaseline(std::shared_ptr<const internal::Baseline> renewed) {
   renewed_baseline_ = std::move(renewed);
   if (monitor_->compare_with == nullptr) return;
   detector_ = std::make_shared<const DriftDetector>(baseline(), *monitor_, options_->monitor,
@@ -61,7 +61,7 @@ std::optional<v1::DriftReading> Controller::ReadDrift() {
 // Sensors' windows interleave, so the run of alarms is that of whichever gave the last.
 std::optional<v1::DriftReading> Controller::AdoptDrift(const SensorDrift& drift,
                                                        const std::string& sensor) {
-  v1::TriggerState& trigger = *state_.mutable_trigger();
+  internal::TriggerState& trigger = *state_.mutable_trigger();
   trigger.set_alarms_in_a_row(drift.run.alarms_in_a_row());
   trigger.set_first_alarm_window(drift.run.first_alarm_window());
   trigger.set_same_drift(drift.run.same_drift());
@@ -110,7 +110,7 @@ int64_t Controller::FirstRecentWindow() const {
 
 void Controller::ConsiderTrigger() {
   if (!MayTrigger() || monitor_->observe_error != nullptr) return;
-  const v1::TriggerState& trigger = state_.trigger();
+  const internal::TriggerState& trigger = state_.trigger();
   if (!detector_) {
     if (Random(options_->seed, "trigger", state_.windows()).Unit() >= options_->monitor.random_rate)
       return;
@@ -132,12 +132,12 @@ void Controller::ConsiderTrigger() {
 
 // One round is open at a time, so an analyst who falls behind is asked for less.
 void Controller::RequestHealthLabels() {
-  v1::TriggerState& trigger = *state_.mutable_trigger();
+  internal::TriggerState& trigger = *state_.mutable_trigger();
   if (trigger.has_health() || state_.frozen() || policy_->input == GateInput::kOperator) return;
   const bool starting =
       policy_->input == GateInput::kCheckThenProbe && !trigger.has_starting_accuracy();
   if (!starting && (monitor_->observe_error == nullptr || is_open())) return;
-  v1::HealthRound& round = *trigger.mutable_health();
+  internal::HealthRound& round = *trigger.mutable_health();
   round.set_window(state_.windows());
   round.mutable_labels()->set_needed(starting ? kStartingLabels
                                               : options_->monitor.labels_per_window);
@@ -151,9 +151,9 @@ void Controller::DropHealthRound() {
 }
 
 void Controller::OnHealthLabels(const EvidenceArrived& event) {
-  v1::TriggerState& trigger = *state_.mutable_trigger();
+  internal::TriggerState& trigger = *state_.mutable_trigger();
   if (!trigger.has_health() || trigger.health().window() != event.key.round) return;
-  v1::HealthRound& round = *trigger.mutable_health();
+  internal::HealthRound& round = *trigger.mutable_health();
   if (NoteProgress(event, *round.mutable_labels())) {
     *round.mutable_deadline() = ToProto(now_ + options_->label_deadline);
   }

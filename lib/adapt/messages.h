@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "driftgate/v1/label.pb.h"
-#include "driftgate/v1/state.pb.h"
+#include "driftgate/internal/state.pb.h"
 #include "driftgate/v1/status.pb.h"
 #include "lib/adapt/training.h"
 #include "lib/evidence/audit.h"
@@ -67,7 +67,7 @@ struct SaveContested {
   int64_t window;
   bool challenger_only;
   // In random order.
-  v1::Sample sample;
+  internal::Sample sample;
 };
 
 // Score the latest retained windows up to this one with both models, and answer with LookedBack.
@@ -102,7 +102,7 @@ struct Train {
 
 struct SaveWindow {
   v1::WindowSummary summary;
-  std::shared_ptr<const v1::Window> window;
+  std::shared_ptr<const internal::Window> window;
 };
 
 struct SaveModel {
@@ -121,7 +121,7 @@ struct MarkRolledBack {
 
 struct SaveBaseline {
   // Null if the one in the incumbent's bundle is in force.
-  std::shared_ptr<const v1::Baseline> baseline;
+  std::shared_ptr<const internal::Baseline> baseline;
 };
 
 // Only once all else in the step is on disk.
@@ -153,13 +153,13 @@ struct Tick {
 struct SensorDrift {
   std::optional<v1::DriftReading> reading;
   // That sensor's run of alarms, with this reading counted.
-  v1::TriggerState run;
+  internal::TriggerState run;
   // How many sensors are giving windows. What is counted in windows lasts so many times longer.
   int sensors = 1;
 };
 
 struct WindowClosed {
-  std::shared_ptr<const v1::Window> window;
+  std::shared_ptr<const internal::Window> window;
   // If absent, the controller judges the window against its own baseline.
   std::optional<SensorDrift> drift;
 };
@@ -190,7 +190,7 @@ struct LabelsReviewed {
 
 struct LookedBack {
   // By number. They hold only contested samples, of flows that have no label.
-  std::map<int64_t, v1::Window> windows;
+  std::map<int64_t, internal::Window> windows;
 };
 
 struct TrafficSampled {

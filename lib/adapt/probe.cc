@@ -47,7 +47,7 @@ ModelView ViewOf(const Model& model, const FeatureRows& window, bool with_probab
   if (!with_probabilities) return view;
   view.window_probabilities = model.Probabilities(window);
   view.validation_probabilities = model.Probabilities(FeaturesOf(model.held_out()));
-  for (const v1::EvidenceRow& row : model.held_out())
+  for (const internal::EvidenceRow& row : model.held_out())
     view.validation_attacks.push_back(IsAttack(row));
   return view;
 }
@@ -130,7 +130,7 @@ void ResumeProbe(const GateOptions& options, int64_t window, v1::Proposal& propo
 
 std::vector<v1::Label> LabelsOf(const Evidence& rows) {
   std::vector<v1::Label> labels(rows.size());
-  std::ranges::transform(rows, labels.begin(), &v1::EvidenceRow::label);
+  std::ranges::transform(rows, labels.begin(), &internal::EvidenceRow::label);
   return labels;
 }
 

@@ -14,39 +14,39 @@ constexpr double kChosenThreshold = -0.5;
 
 constexpr double kLeastMemberWeight = 1.0 / 32;
 
-void MoveRows(Evidence rows, google::protobuf::RepeatedPtrField<v1::EvidenceRow>& into) {
+void MoveRows(Evidence rows, google::protobuf::RepeatedPtrField<internal::EvidenceRow>& into) {
   into.Reserve(static_cast<int>(rows.size()));
-  for (v1::EvidenceRow& row : rows) into.Add(std::move(row));
+  for (internal::EvidenceRow& row : rows) into.Add(std::move(row));
 }
 
 // The incumbent's members keep half of the weight between them, so old ones fade and drop out.
-void JoinIncumbent(const Model& incumbent, v1::ModelBundle& bundle) {
-  for (v1::Member& member : incumbent.CalibratedMembers()) {
+void JoinIncumbent(const Model& incumbent, internal::ModelBundle& bundle) {
+  for (internal::Member& member : incumbent.CalibratedMembers()) {
     if (member.weight() / 2 >= kLeastMemberWeight) *bundle.add_members() = std::move(member);
   }
   double total = 0;
-  for (const v1::Member& member : bundle.members()) total += member.weight();
-  for (v1::Member& member : *bundle.mutable_members()) member.set_weight(member.weight() / total);
+  for (const internal::Member& member : bundle.members()) total += member.weight();
+  for (internal::Member& member : *bundle.mutable_members()) member.set_weight(member.weight() / total);
   bundle.set_threshold(0.5);
 }
 
 // Monitors work in the paper's projection where the first model has one.
 constexpr size_t kMonitorDimensions = 8;
 
-bool SuitsMonitors(const v1::Preprocessing& own) {
+bool SuitsMonitors(const internal::Preprocessing& own) {
   return own.has_components() && own.components().columns() <= kMonitorDimensions;
 }
 
-v1::Preprocessing MonitorProjection(const Evidence& rows) {
+internal::Preprocessing MonitorProjection(const Evidence& rows) {
   return FitPreprocessing(rows, kMonitorDimensions, NumberScale::kSignedLog);
 }
 
 // The first model of its features, which fixes the monitors' projection.
-v1::ModelBundle FirstBundle(const v1::FeatureSchema& schema, v1::Member member,
+internal::ModelBundle FirstBundle(const v1::FeatureSchema& schema, internal::Member member,
                             const Evidence& training, const TrafficSample& traffic) {
-  v1::ModelBundle bundle;
+  internal::ModelBundle bundle;
   *bundle.mutable_schema() = schema;
-  const v1::Preprocessing& own = member.preprocessing();
+  const internal::Preprocessing& own = member.preprocessing();
   *bundle.mutable_baseline() =
       MakeBaseline(SuitsMonitors(own) ? own : MonitorProjection(training), traffic);
   *bundle.add_members() = std::move(member);
@@ -55,7 +55,7 @@ v1::ModelBundle FirstBundle(const v1::FeatureSchema& schema, v1::Member member,
 }
 
 // Adds the rows and what follows from them to a bundle that has its members and baseline.
-absl::StatusOr<ModelPtr> Seal(v1::ModelBundle bundle, TrainingSet set,
+absl::StatusOr<ModelPtr> Seal(internal::ModelBundle bundle, TrainingSet set,
                               const LearnerOptions& learner, uint64_t seed) {
   v1::Manifest& manifest = *bundle.mutable_manifest();
   manifest.MergeFrom(DescribeEvidence(set.training, set.fresh));
@@ -81,8 +81,8 @@ bool NeedsCalibration(const Policy& policy) {
 absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstEvidence evidence,
                                          const LearnerOptions& learner, uint64_t seed,
                                          const MemberTrainer& train) {
-  ASSIGN_OR_RETURN(v1::Member member, train(evidence.training, learner, seed, nullptr));
-  v1::ModelBundle bundle =
+  ASSIGN_OR_RETURN(internal::Member member, train(evidence.training, learner, seed, nullptr));
+  internal::ModelBundle bundle =
       FirstBundle(schema, std::move(member), evidence.training, evidence.traffic);
   const int64_t attacks = std::ranges::count_if(evidence.training, IsAttack);
   TrainingSet set{.fresh = {std::ssize(evidence.training) - attacks, attacks}};
@@ -96,7 +96,7 @@ absl::StatusOr<ModelPtr> TrainNoveltyBaseline(const v1::FeatureSchema& schema,
                                               uint64_t seed) {
   Evidence flows = traffic.calibration;
   flows.insert(flows.end(), traffic.reference.begin(), traffic.reference.end());
-  v1::ModelBundle bundle;
+  internal::ModelBundle bundle;
   *bundle.mutable_schema() = schema;
   ASSIGN_OR_RETURN(*bundle.add_members(), TrainNoveltyMember(flows, alert_share));
   *bundle.mutable_baseline() = MakeBaseline(MonitorProjection(flows), traffic);
@@ -106,7 +106,7 @@ absl::StatusOr<ModelPtr> TrainNoveltyBaseline(const v1::FeatureSchema& schema,
 
 absl::StatusOr<Challenger> TrainChallenger(const TrainingJob& job, const MemberTrainer& train) {
   const auto has = [&](v1::Label label) {
-    return std::ranges::count(*job.labels, label, &v1::EvidenceRow::label) > 0;
+    return std::ranges::count(*job.labels, label, &internal::EvidenceRow::label) > 0;
   };
   if (!job.incumbent ||
       (job.incumbent->is_novelty_baseline() && !(has(v1::LABEL_BENIGN) && has(v1::LABEL_ATTACK)))) {
@@ -116,7 +116,7 @@ absl::StatusOr<Challenger> TrainChallenger(const TrainingJob& job, const MemberT
     return Challenger{std::move(model)};
   }
 
-  const v1::ModelBundle& incumbent = job.incumbent->bundle();
+  const internal::ModelBundle& incumbent = job.incumbent->bundle();
   const bool validates = job.policy->input == GateInput::kWindowAndValidation;
   const TrainingRecipe recipe{
       .top_up = job.options.top_up,
@@ -133,9 +133,9 @@ absl::StatusOr<Challenger> TrainChallenger(const TrainingJob& job, const MemberT
 
   LearnerOptions learner = job.options.learner;
   learner.calibrate = learner.calibrate || NeedsCalibration(*job.policy);
-  const v1::Preprocessing& first_projection = incumbent.baseline().projection();
+  const internal::Preprocessing& first_projection = incumbent.baseline().projection();
   const bool frozen = job.options.preprocessing == "frozen";
-  v1::ModelBundle bundle;
+  internal::ModelBundle bundle;
   *bundle.mutable_schema() = incumbent.schema();
   ASSIGN_OR_RETURN(*bundle.add_members(),
                    train(set.training, learner, job.seed, frozen ? &first_projection : nullptr));
@@ -155,9 +155,9 @@ absl::StatusOr<Challenger> TrainChallenger(const TrainingJob& job, const MemberT
 absl::StatusOr<ModelPtr> TrainOnNewFeatures(const TrainingJob& job, TrainingSet set) {
   LearnerOptions learner = job.options.learner;
   learner.calibrate = learner.calibrate || NeedsCalibration(*job.policy);
-  ASSIGN_OR_RETURN(v1::Member member, TrainMember(set.training, learner, job.seed));
-  v1::ModelBundle bundle = FirstBundle(job.schema, std::move(member), set.training, job.traffic);
-  const auto was_chosen = [](const v1::EvidenceRow& row) { return !row.flow_id().empty(); };
+  ASSIGN_OR_RETURN(internal::Member member, TrainMember(set.training, learner, job.seed));
+  internal::ModelBundle bundle = FirstBundle(job.schema, std::move(member), set.training, job.traffic);
+  const auto was_chosen = [](const internal::EvidenceRow& row) { return !row.flow_id().empty(); };
   if (job.policy->chooses_labels && bundle.members(0).has_trees() &&
       std::ranges::any_of(set.training, was_chosen))
     bundle.set_threshold(kChosenThreshold);

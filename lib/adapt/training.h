@@ -17,8 +17,8 @@ bool NeedsCalibration(const Policy& policy);
 
 // TrainMember, or something that gives the same result, such as a cache.
 using MemberTrainer =
-    std::function<absl::StatusOr<v1::Member>(const Evidence& rows, const LearnerOptions& options,
-                                             uint64_t seed, const v1::Preprocessing* frozen)>;
+    std::function<absl::StatusOr<internal::Member>(const Evidence& rows, const LearnerOptions& options,
+                                             uint64_t seed, const internal::Preprocessing* frozen)>;
 
 absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstEvidence evidence,
                                          const LearnerOptions& learner, uint64_t seed,

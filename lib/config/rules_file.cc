@@ -4,7 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/config/toml_file.h"
-#include "lib/ingest/cells.h"
+#include "lib/ingest/tables/cells.h"
 
 namespace driftgate {
 namespace {

@@ -9,7 +9,7 @@
 #include "lib/capture/options.h"
 #include "lib/fleet/options.h"
 #include "lib/ingest/inputs.h"
-#include "lib/ingest/netflow/collector.h"
+#include "lib/ingest/formats/netflow/collector.h"
 #include "lib/study/replay.h"
 
 namespace driftgate {

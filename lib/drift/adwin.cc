@@ -14,7 +14,7 @@ constexpr int kBucketsOfOneSize = 5;
 constexpr double kSmallestSide = 5;
 
 // Where a size has one bucket too many, its two oldest become one.
-void MergeBuckets(google::protobuf::RepeatedPtrField<v1::ErrorBucket>& buckets) {
+void MergeBuckets(google::protobuf::RepeatedPtrField<internal::ErrorBucket>& buckets) {
   for (int newest = buckets.size() - 1; newest >= kBucketsOfOneSize; newest -= kBucketsOfOneSize) {
     const int oldest = newest - kBucketsOfOneSize;
     if (buckets[oldest].seen() != buckets[newest].seen()) return;
@@ -26,10 +26,10 @@ void MergeBuckets(google::protobuf::RepeatedPtrField<v1::ErrorBucket>& buckets) 
 
 }  // namespace
 
-bool ObserveAdwin(bool wrong, v1::ErrorMonitorState& state) {
+bool ObserveAdwin(bool wrong, internal::ErrorMonitorState& state) {
   state.set_seen(state.seen() + 1);
   state.set_errors(state.errors() + (wrong ? 1 : 0));
-  v1::ErrorBucket& added = *state.add_buckets();
+  internal::ErrorBucket& added = *state.add_buckets();
   added.set_seen(1);
   added.set_errors(wrong ? 1 : 0);
   MergeBuckets(*state.mutable_buckets());
@@ -42,7 +42,7 @@ bool ObserveAdwin(bool wrong, v1::ErrorMonitorState& state) {
   double older = 0;
   double older_errors = 0;
   for (int i = 0; i + 1 < state.buckets_size(); ++i) {
-    const v1::ErrorBucket& bucket = state.buckets(i);
+    const internal::ErrorBucket& bucket = state.buckets(i);
     // River always counts the newest bucket of each size on the newer side, and so alarms later
     // than the published algorithm. The paper's results rest on River.
     if (bucket.seen() != state.buckets(i + 1).seen()) continue;

@@ -17,12 +17,12 @@ Matrix ProjectAsFloats(const Projection& projection, const FeatureRows& rows) {
   return points;
 }
 
-void StoreFloats(const Matrix& points, v1::FloatMatrix& stored) {
+void StoreFloats(const Matrix& points, internal::FloatMatrix& stored) {
   stored.set_columns(points.columns());
   stored.mutable_values()->Add(points.values().begin(), points.values().end());
 }
 
-Matrix LoadFloats(const v1::FloatMatrix& stored) {
+Matrix LoadFloats(const internal::FloatMatrix& stored) {
   Matrix points(stored.values_size() / stored.columns(), stored.columns());
   std::ranges::copy(stored.values(), points.values().begin());
   return points;
@@ -38,8 +38,8 @@ TrafficSample TrafficSample::Split(Evidence shuffled, size_t reference_flows) {
   return {std::move(reference), std::move(shuffled)};
 }
 
-v1::Baseline MakeBaseline(const v1::Preprocessing& projection, const TrafficSample& traffic) {
-  v1::Baseline baseline;
+internal::Baseline MakeBaseline(const internal::Preprocessing& projection, const TrafficSample& traffic) {
+  internal::Baseline baseline;
   *baseline.mutable_projection() = projection;
   const Projection project(projection);
   const FeatureRows reference = FeaturesOf(traffic.reference);
@@ -50,7 +50,7 @@ v1::Baseline MakeBaseline(const v1::Preprocessing& projection, const TrafficSamp
   return baseline;
 }
 
-DriftDetector::DriftDetector(const v1::Baseline& baseline, const MonitorKind& kind,
+DriftDetector::DriftDetector(const internal::Baseline& baseline, const MonitorKind& kind,
                              MonitorOptions options, uint64_t seed)
     : options_(std::move(options)),
       seed_(seed),

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "driftgate/v1/bundle.pb.h"
-#include "driftgate/v1/window.pb.h"
+#include "driftgate/internal/bundle.pb.h"
+#include "driftgate/internal/window.pb.h"
 #include "lib/drift/monitor.h"
 #include "lib/model/evidence_rows.h"
 #include "lib/model/preprocessing.h"
@@ -46,7 +46,7 @@ struct TrafficSample {
 };
 
 // `traffic` is not empty.
-v1::Baseline MakeBaseline(const v1::Preprocessing& projection, const TrafficSample& traffic);
+internal::Baseline MakeBaseline(const internal::Preprocessing& projection, const TrafficSample& traffic);
 
 // A window monitor calibrated on a baseline. Immutable and thread-safe.
 class DriftDetector {
@@ -55,7 +55,7 @@ class DriftDetector {
   static constexpr size_t kFewestFlows = 16;
 
   // `kind` compares windows.
-  DriftDetector(const v1::Baseline& baseline, const MonitorKind& kind, MonitorOptions options,
+  DriftDetector(const internal::Baseline& baseline, const MonitorKind& kind, MonitorOptions options,
                 uint64_t seed);
 
   // `window` holds at most `sample_flows`; a smaller one gets a threshold for its own size.

@@ -6,7 +6,7 @@
 
 namespace driftgate {
 
-bool ObserveDdm(bool wrong, v1::ErrorMonitorState& state) {
+bool ObserveDdm(bool wrong, internal::ErrorMonitorState& state) {
   constexpr int kWarmUp = 30;
   state.set_seen(state.seen() + 1);
   state.set_errors(state.errors() + (wrong ? 1 : 0));

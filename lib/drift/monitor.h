@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "driftgate/v1/state.pb.h"
+#include "driftgate/internal/state.pb.h"
 #include "lib/base/matrix.h"
 #include "lib/base/status.h"
 
@@ -27,7 +27,7 @@ struct MonitorKind {
   std::unique_ptr<WindowMonitor> (*compare_with)(const Matrix& reference) = nullptr;
   // Takes whether the incumbent was wrong on one more labelled flow, and returns whether that
   // raises an alarm. The caller clears the state after one.
-  bool (*observe_error)(bool wrong, v1::ErrorMonitorState& state) = nullptr;
+  bool (*observe_error)(bool wrong, internal::ErrorMonitorState& state) = nullptr;
 };
 
 std::span<const MonitorKind> Monitors();
@@ -41,7 +41,7 @@ std::unique_ptr<WindowMonitor> MakeJsd(const Matrix& reference);
 std::unique_ptr<WindowMonitor> MakeMmd(const Matrix& reference);
 std::unique_ptr<WindowMonitor> MakeQuantumZz(const Matrix& reference);
 std::unique_ptr<WindowMonitor> MakeQuantumPauliXz(const Matrix& reference);
-bool ObserveDdm(bool wrong, v1::ErrorMonitorState& state);
-bool ObserveAdwin(bool wrong, v1::ErrorMonitorState& state);
+bool ObserveDdm(bool wrong, internal::ErrorMonitorState& state);
+bool ObserveAdwin(bool wrong, internal::ErrorMonitorState& state);
 
 }  // namespace driftgate

@@ -34,7 +34,7 @@ std::map<uint64_t, double> CategoryShares(const FeatureRows& rows, size_t column
 
 }  // namespace
 
-void AddProfiles(const FeatureRows& reference, v1::Baseline& baseline) {
+void AddProfiles(const FeatureRows& reference, internal::Baseline& baseline) {
   for (size_t column = 0; column < reference.numbers.columns(); ++column) {
     const std::vector<double> sorted = SortedNumbers(reference, column);
     // An edge just under the least value shows a move below the whole reference.
@@ -43,14 +43,14 @@ void AddProfiles(const FeatureRows& reference, v1::Baseline& baseline) {
       const double edge = sorted[step * (sorted.size() - 1) / kProfileSteps];
       if (edge != edges.back()) edges.push_back(edge);
     }
-    v1::FeatureProfile& profile = *baseline.add_profiles();
+    internal::FeatureProfile& profile = *baseline.add_profiles();
     for (const double edge : edges) {
       profile.add_edges(edge);
       profile.add_shares(ShareAtMost(sorted, edge));
     }
   }
   for (size_t column = 0; column < reference.categories.columns(); ++column) {
-    v1::FeatureProfile& profile = *baseline.add_profiles();
+    internal::FeatureProfile& profile = *baseline.add_profiles();
     for (const auto& [category, share] : CategoryShares(reference, column)) {
       profile.add_categories(category);
       profile.add_shares(share);
@@ -58,11 +58,11 @@ void AddProfiles(const FeatureRows& reference, v1::Baseline& baseline) {
   }
 }
 
-void NameMovedFeatures(const v1::Baseline& baseline, const v1::FeatureSchema& schema,
+void NameMovedFeatures(const internal::Baseline& baseline, const v1::FeatureSchema& schema,
                        const FeatureRows& window, v1::DriftReading& reading) {
   std::vector<std::pair<double, const std::string*>> moves;
   for (int column = 0; column < schema.numbers_size(); ++column) {
-    const v1::FeatureProfile& profile = baseline.profiles(column);
+    const internal::FeatureProfile& profile = baseline.profiles(column);
     const std::vector<double> sorted = SortedNumbers(window, column);
     double gap = 0;
     for (int i = 0; i < profile.edges_size(); ++i) {
@@ -71,7 +71,7 @@ void NameMovedFeatures(const v1::Baseline& baseline, const v1::FeatureSchema& sc
     moves.emplace_back(gap, &schema.numbers(column));
   }
   for (int column = 0; column < schema.texts_size(); ++column) {
-    const v1::FeatureProfile& profile = baseline.profiles(schema.numbers_size() + column);
+    const internal::FeatureProfile& profile = baseline.profiles(schema.numbers_size() + column);
     std::map<uint64_t, double> shares = CategoryShares(window, column);
     double lost = 0;
     for (int i = 0; i < profile.categories_size(); ++i) {

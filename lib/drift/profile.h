@@ -2,16 +2,16 @@
 // terms.
 #pragma once
 
-#include "driftgate/v1/bundle.pb.h"
-#include "driftgate/v1/window.pb.h"
+#include "driftgate/internal/bundle.pb.h"
+#include "driftgate/internal/window.pb.h"
 #include "lib/flow/batch.h"
 
 namespace driftgate {
 
-void AddProfiles(const FeatureRows& reference, v1::Baseline& baseline);
+void AddProfiles(const FeatureRows& reference, internal::Baseline& baseline);
 
 // Sets `reading.moved_features` to the five that moved most.
-void NameMovedFeatures(const v1::Baseline& baseline, const v1::FeatureSchema& schema,
+void NameMovedFeatures(const internal::Baseline& baseline, const v1::FeatureSchema& schema,
                        const FeatureRows& window, v1::DriftReading& reading);
 
 }  // namespace driftgate

@@ -42,7 +42,7 @@ uint64_t VectorHash(std::span<const double> numbers, std::span<const uint64_t> c
   return hash;
 }
 
-uint64_t VectorHash(const v1::EvidenceRow& row) {
+uint64_t VectorHash(const internal::EvidenceRow& row) {
   return VectorHash({row.numbers().data(), static_cast<size_t>(row.numbers_size())},
                     {row.categories().data(), static_cast<size_t>(row.categories_size())});
 }
@@ -53,7 +53,7 @@ v1::Manifest DescribeEvidence(const Evidence& training, const std::array<int64_t
   std::array<absl::flat_hash_set<uint64_t>, 2> vectors;
   std::map<v1::LabelSource, int64_t> sources;
   std::vector<Time> times;
-  for (const v1::EvidenceRow& row : training) {
+  for (const internal::EvidenceRow& row : training) {
     const size_t index = IsAttack(row) ? 1 : 0;
     classes[index]->set_rows(classes[index]->rows() + 1);
     vectors[index].insert(VectorHash(row));
@@ -91,16 +91,16 @@ v1::Audit CompareManifests(const v1::Manifest& incumbent, const v1::Manifest& ch
   return audit;
 }
 
-VectorSet TrainingVectors(const v1::ModelBundle& model) {
+VectorSet TrainingVectors(const internal::ModelBundle& model) {
   VectorSet vectors;
-  for (const v1::EvidenceRow& row : model.training()) vectors.insert(VectorHash(row));
+  for (const internal::EvidenceRow& row : model.training()) vectors.insert(VectorHash(row));
   return vectors;
 }
 
-int CountSharedVectors(const Evidence& probe, const v1::ModelBundle& model) {
+int CountSharedVectors(const Evidence& probe, const internal::ModelBundle& model) {
   const VectorSet trained_on = TrainingVectors(model);
   return static_cast<int>(std::ranges::count_if(
-      probe, [&](const v1::EvidenceRow& row) { return trained_on.contains(VectorHash(row)); }));
+      probe, [&](const internal::EvidenceRow& row) { return trained_on.contains(VectorHash(row)); }));
 }
 
 }  // namespace driftgate

@@ -14,7 +14,7 @@ namespace driftgate {
 
 // Equal for rows with the same features, -0 as 0, whatever their labels.
 uint64_t VectorHash(std::span<const double> numbers, std::span<const uint64_t> categories);
-uint64_t VectorHash(const v1::EvidenceRow& row);
+uint64_t VectorHash(const internal::EvidenceRow& row);
 
 // The part of a manifest that follows from the training rows, of which so many benign and attack
 // ones are `fresh`.
@@ -24,9 +24,9 @@ v1::Audit CompareManifests(const v1::Manifest& incumbent, const v1::Manifest& ch
 
 // By VectorHash.
 using VectorSet = absl::flat_hash_set<uint64_t>;
-VectorSet TrainingVectors(const v1::ModelBundle& model);
+VectorSet TrainingVectors(const internal::ModelBundle& model);
 
 // How many rows of `probe` have the features of one that `model` trained on.
-int CountSharedVectors(const Evidence& probe, const v1::ModelBundle& model);
+int CountSharedVectors(const Evidence& probe, const internal::ModelBundle& model);
 
 }  // namespace driftgate

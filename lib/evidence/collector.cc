@@ -2,11 +2,11 @@
 
 namespace driftgate {
 
-v1::EvidenceRow ToEvidence(const FlowBatch& batch, size_t row) {
+internal::EvidenceRow ToEvidence(const FlowBatch& batch, size_t row) {
   const auto numbers = batch.features().numbers[row];
   const auto categories = batch.features().categories[row];
   const FlowRecord& record = batch.record(row);
-  v1::EvidenceRow evidence;
+  internal::EvidenceRow evidence;
   evidence.mutable_numbers()->Add(numbers.begin(), numbers.end());
   evidence.mutable_categories()->Add(categories.begin(), categories.end());
   evidence.set_label(record.label);

@@ -46,6 +46,6 @@ class EvidenceCollector {
 };
 
 // With weight 1 and the label that came with the flow.
-v1::EvidenceRow ToEvidence(const FlowBatch& batch, size_t row);
+internal::EvidenceRow ToEvidence(const FlowBatch& batch, size_t row);
 
 }  // namespace driftgate

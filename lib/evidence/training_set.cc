@@ -14,7 +14,7 @@
 namespace driftgate {
 namespace {
 
-using RowRefs = std::vector<const v1::EvidenceRow*>;
+using RowRefs = std::vector<const internal::EvidenceRow*>;
 using LabelsById = absl::flat_hash_map<std::string, v1::Label>;
 
 constexpr size_t kMaxValidationRows = 512;
@@ -22,13 +22,13 @@ constexpr size_t kMaxValidationRows = 512;
 template <typename Range>
 LabelsById IndexLabels(const Range& rows) {
   LabelsById labels;
-  for (const v1::EvidenceRow& row : rows) {
+  for (const internal::EvidenceRow& row : rows) {
     if (!row.flow_id().empty()) labels[row.flow_id()] = row.label();
   }
   return labels;
 }
 
-bool Agrees(const LabelsById& index, const v1::EvidenceRow& row) {
+bool Agrees(const LabelsById& index, const internal::EvidenceRow& row) {
   const auto found = index.find(row.flow_id());
   return found != index.end() && found->second == row.label();
 }
@@ -37,12 +37,12 @@ bool Agrees(const LabelsById& index, const v1::EvidenceRow& row) {
 class LatestLabels {
  public:
   explicit LatestLabels(const Evidence& labels) : by_id_(IndexLabels(labels)) {
-    for (const v1::EvidenceRow& row : labels) rules_.insert(row.rule_id());
+    for (const internal::EvidenceRow& row : labels) rules_.insert(row.rule_id());
     rules_.erase(0);
   }
 
-  bool Mention(const v1::EvidenceRow& row) const { return by_id_.contains(row.flow_id()); }
-  bool Supersede(const v1::EvidenceRow& row) const {
+  bool Mention(const internal::EvidenceRow& row) const { return by_id_.contains(row.flow_id()); }
+  bool Supersede(const internal::EvidenceRow& row) const {
     return Mention(row) ? !Agrees(by_id_, row) : rules_.contains(row.rule_id());
   }
 
@@ -81,12 +81,12 @@ void AddClass(const RowRefs& old, const RowRefs& fresh, size_t incumbent_rows,
   size_t room = recipe.old_rows == OldRows::kFirstModel ? fresh.size() : 0;
   if (recipe.top_up || recipe.chosen) room = target - std::min(target, fresh.size());
   const size_t kept = std::min(room, old.size());
-  for (const v1::EvidenceRow* row : std::span(old).last(kept)) {
+  for (const internal::EvidenceRow* row : std::span(old).last(kept)) {
     // What was fresh last time fades over a few generations.
     training.push_back(*row);
     training.back().set_weight(std::max(1U, row->weight() / 2));
   }
-  for (const v1::EvidenceRow* row : fresh) {
+  for (const internal::EvidenceRow* row : fresh) {
     training.push_back(*row);
     training.back().set_weight(std::clamp<uint32_t>(kept / fresh.size(), 1, recipe.max_weight));
   }
@@ -95,12 +95,12 @@ void AddClass(const RowRefs& old, const RowRefs& fresh, size_t incumbent_rows,
 // Bulk labels come by the hundred and unexamined, so they count once, as do benign flows, of which
 // there is no lack. The attacks that were asked about together never outweigh two full classes,
 // which bounds the cost of training too.
-void WeighChosen(std::span<v1::EvidenceRow> of_class, const TrainingRecipe& recipe) {
-  const auto was_asked = [](const v1::EvidenceRow& row) {
+void WeighChosen(std::span<internal::EvidenceRow> of_class, const TrainingRecipe& recipe) {
+  const auto was_asked = [](const internal::EvidenceRow& row) {
     return !row.flow_id().empty() && IsAnswer(row.source());
   };
   const size_t asked = std::max<size_t>(1, std::ranges::count_if(of_class, was_asked));
-  for (v1::EvidenceRow& row : of_class) {
+  for (internal::EvidenceRow& row : of_class) {
     row.set_weight(IsAttack(row) && was_asked(row)
                        ? std::clamp<uint32_t>(2 * recipe.per_class / asked, 1, recipe.max_weight)
                        : 1);
@@ -116,17 +116,17 @@ RowRefs OfClass(const RowRefs& rows, bool attack) {
 
 }  // namespace
 
-TrainingSet BuildTrainingSet(const Evidence& labels, const v1::ModelBundle& incumbent,
+TrainingSet BuildTrainingSet(const Evidence& labels, const internal::ModelBundle& incumbent,
                              const TrainingRecipe& recipe, uint64_t seed) {
   const LatestLabels latest(labels);
   const LabelsById trained_on = IndexLabels(incumbent.training());
   TrainingSet set;
   RowRefs fresh;
-  for (const v1::EvidenceRow& row : labels) {
+  for (const internal::EvidenceRow& row : labels) {
     if (IsKnown(row.label()) && !Agrees(trained_on, row)) fresh.push_back(&row);
   }
   RowRefs old;
-  for (const v1::EvidenceRow& row : incumbent.training()) {
+  for (const internal::EvidenceRow& row : incumbent.training()) {
     if (latest.Supersede(row)) {
       ++set.withdrawn[IsAttack(row) ? 1 : 0];
     } else if (recipe.old_rows == OldRows::kAny || row.flow_id().empty()) {
@@ -134,13 +134,13 @@ TrainingSet BuildTrainingSet(const Evidence& labels, const v1::ModelBundle& incu
     }
   }
 
-  for (const v1::EvidenceRow& row : incumbent.validation()) {
+  for (const internal::EvidenceRow& row : incumbent.validation()) {
     if (!latest.Mention(row)) set.validation.push_back(row);
   }
   // Without top-up there are no old rows to fall back on, but then the batch was sized for this.
   const size_t spare = recipe.top_up ? fresh.size() / 2 : fresh.size();
   const size_t set_aside = std::min(recipe.validation_rows, spare);
-  for (const v1::EvidenceRow* row : std::span(fresh).last(set_aside))
+  for (const internal::EvidenceRow* row : std::span(fresh).last(set_aside))
     set.validation.push_back(*row);
   fresh.resize(fresh.size() - set_aside);
   if (set.validation.size() > kMaxValidationRows) {
@@ -161,17 +161,17 @@ TrainingSet BuildTrainingSet(const Evidence& labels, const v1::ModelBundle& incu
   return set;
 }
 
-Evidence PastAttacks(const v1::ModelBundle& incumbent, const Evidence& labels) {
+Evidence PastAttacks(const internal::ModelBundle& incumbent, const Evidence& labels) {
   const LatestLabels latest(labels);
   Evidence attacks;
-  const auto stands = [&](const v1::EvidenceRow& row) {
+  const auto stands = [&](const internal::EvidenceRow& row) {
     return IsAttack(row) && !latest.Supersede(row);
   };
   std::ranges::copy_if(incumbent.validation(), std::back_inserter(attacks), stands);
   // A first model that had none to spare is known by its training rows alone.
   const bool none_kept = attacks.empty();
   std::ranges::copy_if(incumbent.training(), std::back_inserter(attacks),
-                       [&](const v1::EvidenceRow& row) {
+                       [&](const internal::EvidenceRow& row) {
                          return stands(row) && (none_kept || !row.flow_id().empty());
                        });
   return attacks;

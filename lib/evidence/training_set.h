@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/model/evidence_rows.h"
 
 namespace driftgate {
@@ -44,11 +44,11 @@ struct TrainingSet {
 // `labels` holds the latest label of each recently labelled flow, oldest first. One that the
 // incumbent already trained on is not fresh; one that differs, or is retracted, replaces the
 // incumbent's row. A bulk rule that is among them keeps only the rows that are.
-TrainingSet BuildTrainingSet(const Evidence& labels, const v1::ModelBundle& incumbent,
+TrainingSet BuildTrainingSet(const Evidence& labels, const internal::ModelBundle& incumbent,
                              const TrainingRecipe& recipe, uint64_t seed);
 
 // Attacks that a challenger should still catch, as far as `labels` do not overturn them: those that
 // the incumbent kept back, and those that it learnt in service.
-Evidence PastAttacks(const v1::ModelBundle& incumbent, const Evidence& labels);
+Evidence PastAttacks(const internal::ModelBundle& incumbent, const Evidence& labels);
 
 }  // namespace driftgate

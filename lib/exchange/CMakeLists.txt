@@ -1,1 +1,1 @@
-driftgate_library(exchange SOURCES window.cc USES driftgate_model)
+driftgate_library(exchange USES driftgate_model)

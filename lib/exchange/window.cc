@@ -20,17 +20,17 @@ std::optional<FlowId> FlowId::Parse(std::string_view text) {
 
 std::string FlowId::ToString() const { return fmt::format("{}-{}", run, number); }
 
-const v1::Sample& SampleOf(const v1::Window& window, v1::SampleKind kind) {
-  for (const v1::Sample& sample : window.samples()) {
+const internal::Sample& SampleOf(const internal::Window& window, internal::SampleKind kind) {
+  for (const internal::Sample& sample : window.samples()) {
     if (sample.kind() == kind) return sample;
   }
-  return v1::Sample::default_instance();
+  return internal::Sample::default_instance();
 }
 
-std::vector<const v1::ScoredFlow*> SampledFlows(const v1::Window& window) {
+std::vector<const v1::ScoredFlow*> SampledFlows(const internal::Window& window) {
   std::vector<const v1::ScoredFlow*> flows;
   absl::flat_hash_set<std::string_view> seen;
-  for (const v1::Sample& sample : window.samples()) {
+  for (const internal::Sample& sample : window.samples()) {
     for (const v1::ScoredFlow& flow : sample.flows()) {
       if (seen.insert(flow.verdict().flow_id()).second) flows.push_back(&flow);
     }
@@ -59,9 +59,9 @@ v1::FlowEntry ToEntry(v1::ScoredFlow scored) {
   return entry;
 }
 
-v1::EvidenceRow ToEvidence(const v1::ScoredFlow& scored) {
+internal::EvidenceRow ToEvidence(const v1::ScoredFlow& scored) {
   const v1::Flow& flow = scored.flow();
-  v1::EvidenceRow row;
+  internal::EvidenceRow row;
   *row.mutable_numbers() = flow.numbers();
   for (const std::string& text : flow.texts()) row.add_categories(CategoryOf(text));
   row.set_weight(1);

@@ -1,4 +1,4 @@
-// What sensors hand to the coordinator is a v1::Window. These read one.
+// What sensors hand to the coordinator is a internal::Window. These read one.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "driftgate/v1/label.pb.h"
-#include "driftgate/v1/window.pb.h"
+#include "driftgate/internal/window.pb.h"
 #include "lib/base/time.h"
 
 namespace driftgate {
@@ -24,10 +24,10 @@ struct FlowId {
 };
 
 // Empty if the window has none of that kind.
-const v1::Sample& SampleOf(const v1::Window& window, v1::SampleKind kind);
+const internal::Sample& SampleOf(const internal::Window& window, internal::SampleKind kind);
 
 // Each flow of the window's samples, once.
-std::vector<const v1::ScoredFlow*> SampledFlows(const v1::Window& window);
+std::vector<const v1::ScoredFlow*> SampledFlows(const internal::Window& window);
 
 // Nothing if the flow lacks a part of its tuple.
 std::optional<std::string> CommunityIdOf(const v1::Flow& flow);
@@ -38,6 +38,6 @@ std::pair<Time, Time> TimesAround(const v1::Flow& flow);
 v1::FlowEntry ToEntry(v1::ScoredFlow scored);
 
 // The flow's features and time, with weight 1 and no label.
-v1::EvidenceRow ToEvidence(const v1::ScoredFlow& scored);
+internal::EvidenceRow ToEvidence(const v1::ScoredFlow& scored);
 
 }  // namespace driftgate

@@ -22,7 +22,7 @@ constexpr int64_t kMaxCount = int64_t{1} << 31;
 constexpr int64_t kMaxFlowNumber = int64_t{1} << 60;
 
 std::string Pack(const google::protobuf::Message& message) {
-  v1::Parcel parcel;
+  internal::Parcel parcel;
   parcel.set_format_version(kParcelFormat);
   parcel.set_payload(Compress(message.SerializeAsString()));
   return parcel.SerializeAsString();
@@ -30,7 +30,7 @@ std::string Pack(const google::protobuf::Message& message) {
 
 template <typename Message>
 absl::StatusOr<Message> Unpack(std::string_view bytes, const std::string& sensor) {
-  v1::Parcel parcel;
+  internal::Parcel parcel;
   if (!parcel.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
     return InvalidArgument("it is damaged");
   if (parcel.format_version() > kParcelFormat) {
@@ -46,9 +46,9 @@ absl::StatusOr<Message> Unpack(std::string_view bytes, const std::string& sensor
 }
 
 // False once every sample is down to one flow.
-bool HalveSamples(v1::Window& window, Random& random) {
+bool HalveSamples(internal::Window& window, Random& random) {
   bool shrank = false;
-  for (v1::Sample& sample : *window.mutable_samples()) {
+  for (internal::Sample& sample : *window.mutable_samples()) {
     const int size = sample.flows_size();
     random.Shuffle(*sample.mutable_flows());
     sample.mutable_flows()->DeleteSubrange(size - size / 2, size / 2);
@@ -74,15 +74,15 @@ absl::Status CheckVerdict(const v1::Verdict& verdict, std::string_view run, int6
                                         : InvalidArgument("a score is no number");
 }
 
-absl::Status CheckCounts(const v1::Window& window) {
-  const auto fits = [&](const v1::Sample& sample) {
+absl::Status CheckCounts(const internal::Window& window) {
+  const auto fits = [&](const internal::Sample& sample) {
     return IsWithin(sample.population(), sample.flows_size(), window.flows()) &&
            IsWithin(sample.compared(), 0, window.flows());
   };
   if (!IsWithin(window.first_flow(), 1, kMaxFlowNumber) ||
       !IsWithin(window.flows(), 1, kMaxCount) || !IsWithin(window.alerts(), 0, window.flows()) ||
       !std::ranges::all_of(window.samples(), fits) ||
-      SampleOf(window, v1::SAMPLE_KIND_ALL).flows().empty())
+      SampleOf(window, internal::SAMPLE_KIND_ALL).flows().empty())
     return InvalidArgument("its counts do not add up");
   if (!IsTime(window.start()) || !IsTime(window.end()))
     return InvalidArgument("its times are out of range");
@@ -91,7 +91,7 @@ absl::Status CheckCounts(const v1::Window& window) {
 
 }  // namespace
 
-std::string PackWindow(v1::Window window) {
+std::string PackWindow(internal::Window window) {
   Random random(StableHash(window.run()), "thinning", window.first_flow());
   while (window.ByteSizeLong() > kMaxUnpackedBytes && HalveSamples(window, random)) {
   }
@@ -100,10 +100,10 @@ std::string PackWindow(v1::Window window) {
   return bytes;
 }
 
-std::vector<v1::Findings> SplitFindings(v1::Findings findings) {
-  std::vector<v1::Findings> parts;
+std::vector<internal::Findings> SplitFindings(internal::Findings findings) {
+  std::vector<internal::Findings> parts;
   size_t bytes = kFindingsBytes;
-  const auto part_for = [&](const google::protobuf::Message& item) -> v1::Findings& {
+  const auto part_for = [&](const google::protobuf::Message& item) -> internal::Findings& {
     if (bytes >= kFindingsBytes) {
       parts.emplace_back();
       bytes = 0;
@@ -116,16 +116,16 @@ std::vector<v1::Findings> SplitFindings(v1::Findings findings) {
   return parts;
 }
 
-std::string PackFindings(const v1::Findings& findings) { return Pack(findings); }
+std::string PackFindings(const internal::Findings& findings) { return Pack(findings); }
 
-absl::StatusOr<v1::Window> UnpackWindow(std::string_view bytes, const std::string& sensor) {
-  ASSIGN_OR_RETURN(v1::Window window, Unpack<v1::Window>(bytes, sensor));
+absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std::string& sensor) {
+  ASSIGN_OR_RETURN(internal::Window window, Unpack<internal::Window>(bytes, sensor));
   window.set_sensor(sensor);
   RETURN_IF_ERROR(CheckCounts(window));
   RETURN_IF_ERROR(CheckSchema(window.schema()));
   ASSIGN_OR_RETURN(const FeatureOrder order, MatchFeatures(window.schema(), window.schema()));
   FlowBatch checked(window.schema());
-  for (v1::Sample& sample : *window.mutable_samples()) {
+  for (internal::Sample& sample : *window.mutable_samples()) {
     for (v1::ScoredFlow& scored : *sample.mutable_flows()) {
       RETURN_IF_ERROR(CheckVerdict(scored.verdict(), window.run(), window.first_flow(),
                                    window.first_flow() + window.flows() - 1));
@@ -137,8 +137,8 @@ absl::StatusOr<v1::Window> UnpackWindow(std::string_view bytes, const std::strin
   return window;
 }
 
-absl::StatusOr<v1::Findings> UnpackFindings(std::string_view bytes, const std::string& sensor) {
-  ASSIGN_OR_RETURN(v1::Findings findings, Unpack<v1::Findings>(bytes, sensor));
+absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes, const std::string& sensor) {
+  ASSIGN_OR_RETURN(internal::Findings findings, Unpack<internal::Findings>(bytes, sensor));
   if (findings.number() < 1) return InvalidArgument("it has no number");
   for (v1::Alert& alert : *findings.mutable_alerts()) {
     RETURN_IF_ERROR(CheckVerdict(alert.verdict(), findings.run(), 1, kMaxFlowNumber));

@@ -6,22 +6,22 @@
 #include <string_view>
 #include <vector>
 
-#include "driftgate/v1/fleet.pb.h"
+#include "driftgate/internal/fleet.pb.h"
 #include "lib/base/status.h"
 
 namespace driftgate {
 
 // A window that would not fit one message loses flows of its samples, at random, until it does.
 // They stay uniform, and its counts exact. `window` has its schema.
-std::string PackWindow(v1::Window window);
+std::string PackWindow(internal::Window window);
 
 // In as many parts as it takes for each to fit one message. They have no run or number yet.
-std::vector<v1::Findings> SplitFindings(v1::Findings findings);
-std::string PackFindings(const v1::Findings& findings);
+std::vector<internal::Findings> SplitFindings(internal::Findings findings);
+std::string PackFindings(const internal::Findings& findings);
 
 // These fail with InvalidArgument. They name `sensor` in what they return, and drop any label: a
 // label can answer a probe, which is not for a sensor to do.
-absl::StatusOr<v1::Window> UnpackWindow(std::string_view bytes, const std::string& sensor);
-absl::StatusOr<v1::Findings> UnpackFindings(std::string_view bytes, const std::string& sensor);
+absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std::string& sensor);
+absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes, const std::string& sensor);
 
 }  // namespace driftgate

@@ -54,7 +54,7 @@ std::string AwaitCanaries(const std::vector<std::string>& canaries, int64_t vers
 
 }  // namespace
 
-Stage NextStage(const v1::Order& last, const v1::Deployment& wanted, const Contacts& contacts,
+Stage NextStage(const internal::Order& last, const internal::Deployment& wanted, const Contacts& contacts,
                 const RolloutOptions& options, Time now) {
   const int64_t released = last.deployment().incumbent_version();
   const int64_t newest = std::max(released, last.canary_deployment().incumbent_version());
@@ -76,7 +76,7 @@ Stage NextStage(const v1::Order& last, const v1::Deployment& wanted, const Conta
   return stage;
 }
 
-const v1::Deployment& DeploymentFor(const v1::Order& order, const std::string& sensor) {
+const internal::Deployment& DeploymentFor(const internal::Order& order, const std::string& sensor) {
   return std::ranges::count(order.canaries(), sensor) > 0 ? order.canary_deployment()
                                                           : order.deployment();
 }

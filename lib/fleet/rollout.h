@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "driftgate/v1/fleet.pb.h"
+#include "driftgate/internal/fleet.pb.h"
 #include "lib/fleet/options.h"
 #include "lib/fleet/roster.h"
 
@@ -12,7 +12,7 @@ namespace driftgate {
 
 struct Stage {
   // Only its deployments and canaries are set.
-  v1::Order order;
+  internal::Order order;
   // Why the other sensors do not have the incumbent yet. Empty if they do.
   std::string waiting_for;
 };
@@ -21,10 +21,10 @@ struct Stage {
 // model, and one of a lower version as in a rollback, go to all at once. Any other goes to the
 // canaries, and on once none of them refuses it and more than half have scored flows with it for
 // the soak.
-Stage NextStage(const v1::Order& last, const v1::Deployment& wanted, const Contacts& contacts,
+Stage NextStage(const internal::Order& last, const internal::Deployment& wanted, const Contacts& contacts,
                 const RolloutOptions& options, Time now);
 
 // What `order` has this sensor score with.
-const v1::Deployment& DeploymentFor(const v1::Order& order, const std::string& sensor);
+const internal::Deployment& DeploymentFor(const internal::Order& order, const std::string& sensor);
 
 }  // namespace driftgate

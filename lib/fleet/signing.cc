@@ -52,7 +52,7 @@ std::string IdOf(const Key& key) {
   return absl::BytesToHexString(Sha256(raw).substr(0, 8));
 }
 
-std::string SignedText(const v1::SignedOrder& envelope) {
+std::string SignedText(const internal::SignedOrder& envelope) {
   return fmt::format("driftgate order {}\n{}", envelope.format_version(), envelope.order());
 }
 
@@ -85,8 +85,8 @@ std::string SigningKey::PublicPem() const {
   return PemOf([&](BIO* bio) { return PEM_write_bio_PUBKEY(bio, key_.get()); });
 }
 
-std::string SigningKey::Sign(const v1::Order& order) const {
-  v1::SignedOrder envelope;
+std::string SigningKey::Sign(const internal::Order& order) const {
+  internal::SignedOrder envelope;
   envelope.set_format_version(kOrderFormat);
   envelope.set_order(order.SerializeAsString());
   const std::string text = SignedText(envelope);
@@ -97,7 +97,7 @@ std::string SigningKey::Sign(const v1::Order& order) const {
       EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key_.get()) == 1 &&
           EVP_DigestSign(context.get(), Unsigned(value), &size, Unsigned(text), text.size()) == 1,
       "an Ed25519 key can sign");
-  v1::BundleSignature& signature = *envelope.mutable_signature();
+  internal::BundleSignature& signature = *envelope.mutable_signature();
   signature.set_algorithm(kAlgorithm);
   signature.set_key_id(IdOf(key_));
   signature.set_value(value);
@@ -120,11 +120,11 @@ absl::Status TrustedKeys::Add(std::string_view pem) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<v1::Order> TrustedKeys::Verify(const std::string& bytes) const {
-  v1::SignedOrder envelope;
+absl::StatusOr<internal::Order> TrustedKeys::Verify(const std::string& bytes) const {
+  internal::SignedOrder envelope;
   if (!envelope.ParseFromString(bytes) || envelope.signature().algorithm() != kAlgorithm)
     return InvalidArgument("it is damaged, or has no signature");
-  const v1::BundleSignature& signature = envelope.signature();
+  const internal::BundleSignature& signature = envelope.signature();
   const auto key = keys_.find(signature.key_id());
   if (key == keys_.end()) {
     return InvalidArgument("its signature is by key {}, which is not in fleet.trusted_keys",
@@ -136,7 +136,7 @@ absl::StatusOr<v1::Order> TrustedKeys::Verify(const std::string& bytes) const {
       EVP_DigestVerify(context.get(), Unsigned(signature.value()), signature.value().size(),
                        Unsigned(text), text.size()) != 1)
     return InvalidArgument("its signature does not match: it is forged or damaged");
-  v1::Order order;
+  internal::Order order;
   if (envelope.format_version() > kOrderFormat || !order.ParseFromString(envelope.order())) {
     return InvalidArgument("it has format {} and this release reads up to {}; upgrade driftgate",
                            envelope.format_version(), kOrderFormat);

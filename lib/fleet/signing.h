@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "driftgate/v1/fleet.pb.h"
+#include "driftgate/internal/fleet.pb.h"
 #include "lib/base/status.h"
 
 struct evp_pkey_st;  // NOLINT(readability-identifier-naming): OpenSSL's EVP_PKEY.
@@ -30,7 +30,7 @@ class SigningKey {
 
   std::string PublicPem() const;
   // A SignedOrder. The same order always gives the same bytes.
-  std::string Sign(const v1::Order& order) const;
+  std::string Sign(const internal::Order& order) const;
 
  private:
   std::shared_ptr<evp_pkey_st> key_;
@@ -42,7 +42,7 @@ class TrustedKeys {
   absl::Status Add(std::string_view pem);
 
   // Refuses all but a SignedOrder by one of the keys.
-  absl::StatusOr<v1::Order> Verify(const std::string& bytes) const;
+  absl::StatusOr<internal::Order> Verify(const std::string& bytes) const;
 
  private:
   // By id.

@@ -7,7 +7,7 @@
 #include "lib/capture/options.h"
 #include "lib/flow/feature_sets.h"
 #include "lib/flow/host_context.h"
-#include "lib/ingest/columns.h"
+#include "lib/ingest/tables/columns.h"
 
 namespace driftgate {
 

@@ -4,7 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/ingest/folder.h"
-#include "lib/ingest/formats.h"
+#include "lib/ingest/formats/formats.h"
 
 namespace driftgate {
 namespace {

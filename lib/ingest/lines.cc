@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "lib/base/text.h"
-#include "lib/ingest/csv_rows.h"
+#include "lib/ingest/tables/csv_rows.h"
 
 namespace driftgate {
 namespace {

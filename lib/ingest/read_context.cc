@@ -5,7 +5,7 @@
 #include <absl/strings/ascii.h>
 
 #include "lib/base/text.h"
-#include "lib/ingest/cells.h"
+#include "lib/ingest/tables/cells.h"
 
 namespace driftgate {
 namespace {

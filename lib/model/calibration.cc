@@ -5,11 +5,11 @@
 
 namespace driftgate {
 
-double AttackProbability(const v1::Calibration& calibration, double score) {
+double AttackProbability(const internal::Calibration& calibration, double score) {
   return 1 / (1 + std::exp(-(calibration.slope() * score + calibration.intercept())));
 }
 
-v1::Calibration FitCalibration(std::span<const double> scores, const Evidence& rows) {
+internal::Calibration FitCalibration(std::span<const double> scores, const Evidence& rows) {
   const auto attacks = static_cast<double>(std::ranges::count_if(rows, IsAttack));
   const double benign = static_cast<double>(rows.size()) - attacks;
   // Targets short of 0 and 1 keep the slope finite when the classes are separable.
@@ -25,7 +25,7 @@ v1::Calibration FitCalibration(std::span<const double> scores, const Evidence& r
     return sum;
   };
 
-  v1::Calibration fit;
+  internal::Calibration fit;
   fit.set_intercept(std::log((attacks + 1) / (benign + 1)));
   for (int iteration = 0; iteration < 100; ++iteration) {
     double g_slope = 0;

@@ -3,14 +3,14 @@
 
 #include <span>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/model/evidence_rows.h"
 
 namespace driftgate {
 
 // `scores[i]` is what a model that did not train on `rows[i]` gave it.
-v1::Calibration FitCalibration(std::span<const double> scores, const Evidence& rows);
+internal::Calibration FitCalibration(std::span<const double> scores, const Evidence& rows);
 
-double AttackProbability(const v1::Calibration& calibration, double score);
+double AttackProbability(const internal::Calibration& calibration, double score);
 
 }  // namespace driftgate

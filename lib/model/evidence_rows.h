@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/flow/batch.h"
 
 namespace driftgate {
 
-using Evidence = std::vector<v1::EvidenceRow>;
+using Evidence = std::vector<internal::EvidenceRow>;
 
 // `rows` is an Evidence or a bundle's repeated field; all its rows have one schema.
 template <typename Range>
@@ -18,7 +18,7 @@ FeatureRows FeaturesOf(const Range& rows) {
   features.numbers.Reshape(rows.size(), rows.begin()->numbers_size());
   features.categories.Reshape(rows.size(), rows.begin()->categories_size());
   size_t at = 0;
-  for (const v1::EvidenceRow& row : rows) {
+  for (const internal::EvidenceRow& row : rows) {
     std::ranges::copy(row.numbers(), features.numbers[at].begin());
     std::ranges::copy(row.categories(), features.categories[at++].begin());
   }
@@ -31,6 +31,6 @@ constexpr bool IsAnswer(v1::LabelSource source) {
   return source == v1::LABEL_SOURCE_INPUT || source == v1::LABEL_SOURCE_ANALYST;
 }
 
-inline bool IsAttack(const v1::EvidenceRow& row) { return row.label() == v1::LABEL_ATTACK; }
+inline bool IsAttack(const internal::EvidenceRow& row) { return row.label() == v1::LABEL_ATTACK; }
 
 }  // namespace driftgate

@@ -16,21 +16,21 @@ constexpr size_t kFolds = 5;
 
 struct Learner {
   std::string_view name;
-  v1::Preprocessing (*preprocess)(const Evidence& rows);
+  internal::Preprocessing (*preprocess)(const Evidence& rows);
   // Sets the classifier of a member that has its preprocessing.
-  void (*classify)(const Evidence& rows, v1::Member& member);
+  void (*classify)(const Evidence& rows, internal::Member& member);
 };
 
 template <int Cost>
-void TrainSvm(const Evidence& rows, v1::Member& member) {
+void TrainSvm(const Evidence& rows, internal::Member& member) {
   const Matrix points = Projection(member.preprocessing()).Apply(FeaturesOf(rows));
   *member.mutable_svm() = LibsvmModel(points, rows, Cost).ToProto();
 }
 
-void TrainTrees(const Evidence& rows, v1::Member& member) {
+void TrainTrees(const Evidence& rows, internal::Member& member) {
   constexpr int kRounds = 60;
   // Frozen preprocessing brings more than trees use.
-  v1::Preprocessing vocabularies;
+  internal::Preprocessing vocabularies;
   *vocabularies.mutable_vocabularies() = member.preprocessing().vocabularies();
   *member.mutable_trees() = XgboostModel(EncodeInputs(rows, vocabularies), rows, kRounds).ToProto();
   *member.mutable_preprocessing() = std::move(vocabularies);
@@ -47,7 +47,7 @@ constexpr auto kLearners = std::to_array<Learner>({
 });
 
 // Scores each row with a classifier that did not train on it. Folds are stratified.
-std::vector<double> CrossValidate(const Learner& learner, const Evidence& rows, v1::Member member,
+std::vector<double> CrossValidate(const Learner& learner, const Evidence& rows, internal::Member member,
                                   uint64_t seed) {
   std::vector<size_t> order = Random(seed, "folds").Choose(rows.size(), rows.size());
   std::ranges::stable_partition(order, [&](size_t i) { return IsAttack(rows[i]); });
@@ -70,8 +70,8 @@ std::vector<double> CrossValidate(const Learner& learner, const Evidence& rows, 
 
 std::vector<std::string> LearnerNames() { return NamesOf(kLearners); }
 
-absl::StatusOr<v1::Member> TrainMember(const Evidence& rows, const LearnerOptions& options,
-                                       uint64_t seed, const v1::Preprocessing* frozen) {
+absl::StatusOr<internal::Member> TrainMember(const Evidence& rows, const LearnerOptions& options,
+                                       uint64_t seed, const internal::Preprocessing* frozen) {
   ASSIGN_OR_RETURN(const Learner* learner, FindByName(kLearners, options.name, "learner"));
   const int64_t attacks = std::ranges::count_if(rows, IsAttack);
   const int64_t benign = std::ssize(rows) - attacks;
@@ -79,7 +79,7 @@ absl::StatusOr<v1::Member> TrainMember(const Evidence& rows, const LearnerOption
     return FailedPrecondition("training needs {} of each class, but has {} benign and {} attack",
                               options.calibrate ? "two flows" : "a flow", benign, attacks);
   }
-  v1::Member member;
+  internal::Member member;
   member.set_weight(1);
   *member.mutable_preprocessing() = frozen != nullptr ? *frozen : learner->preprocess(rows);
   if (CountInputs(member.preprocessing(), rows.front().numbers_size()) == 0)

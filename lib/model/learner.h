@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/status.h"
 #include "lib/model/evidence_rows.h"
 
@@ -20,7 +20,7 @@ std::vector<std::string> LearnerNames();
 
 // Trains one member behind preprocessing that is fitted on `rows`, or behind `frozen` if that is
 // given. The same arguments give the same bytes, however many trainings run at once.
-absl::StatusOr<v1::Member> TrainMember(const Evidence& rows, const LearnerOptions& options,
-                                       uint64_t seed, const v1::Preprocessing* frozen = nullptr);
+absl::StatusOr<internal::Member> TrainMember(const Evidence& rows, const LearnerOptions& options,
+                                       uint64_t seed, const internal::Preprocessing* frozen = nullptr);
 
 }  // namespace driftgate

@@ -17,7 +17,7 @@ constexpr uint32_t kBundleFormat = 1;
 constexpr size_t kMaxPayloadBytes = 256 << 20;
 constexpr uint32_t kMaxRowWeight = 1000;
 
-absl::Status ValidateMember(const v1::Member& member, const v1::ModelBundle& bundle) {
+absl::Status ValidateMember(const internal::Member& member, const internal::ModelBundle& bundle) {
   if (!(member.weight() > 0 && member.weight() <= 1) ||
       (bundle.members_size() > 1 && !member.has_calibration()) ||
       !std::isfinite(member.calibration().slope() + member.calibration().intercept())) {
@@ -29,14 +29,14 @@ absl::Status ValidateMember(const v1::Member& member, const v1::ModelBundle& bun
   return ValidateSvm(member.svm(), member.preprocessing().components().columns());
 }
 
-absl::Status ValidateBundle(const v1::ModelBundle& bundle) {
+absl::Status ValidateBundle(const internal::ModelBundle& bundle) {
   const v1::FeatureSchema& schema = bundle.schema();
   RETURN_IF_ERROR(MatchFeatures(schema, schema).status());
   if (bundle.members().empty() || !std::isfinite(bundle.threshold())) {
     return DataLoss("it holds no classifier");
   }
-  for (const v1::Member& member : bundle.members()) RETURN_IF_ERROR(ValidateMember(member, bundle));
-  const auto fits = [&](const v1::EvidenceRow& row) {
+  for (const internal::Member& member : bundle.members()) RETURN_IF_ERROR(ValidateMember(member, bundle));
+  const auto fits = [&](const internal::EvidenceRow& row) {
     return row.numbers_size() == schema.numbers_size() &&
            row.categories_size() == schema.texts_size() && IsKnown(row.label()) &&
            row.weight() >= 1 && row.weight() <= kMaxRowWeight;
@@ -50,9 +50,9 @@ absl::Status ValidateBundle(const v1::ModelBundle& bundle) {
 
 }  // namespace
 
-absl::Status ValidateBaseline(const v1::Baseline& baseline, const v1::FeatureSchema& schema) {
+absl::Status ValidateBaseline(const internal::Baseline& baseline, const v1::FeatureSchema& schema) {
   RETURN_IF_ERROR(ValidatePreprocessing(baseline.projection(), schema));
-  const auto complete = [](const v1::FeatureProfile& profile) {
+  const auto complete = [](const internal::FeatureProfile& profile) {
     return profile.shares_size() == profile.edges_size() + profile.categories_size();
   };
   if (baseline.profiles_size() != schema.numbers_size() + schema.texts_size() ||
@@ -60,7 +60,7 @@ absl::Status ValidateBaseline(const v1::Baseline& baseline, const v1::FeatureSch
     return DataLoss("its monitor's baseline does not fit its features");
   }
   const uint32_t columns = baseline.projection().components().columns();
-  for (const v1::FloatMatrix* rows : {&baseline.reference(), &baseline.calibration()}) {
+  for (const internal::FloatMatrix* rows : {&baseline.reference(), &baseline.calibration()}) {
     if (rows->columns() != columns || rows->values().empty() ||
         rows->values_size() % columns != 0 ||
         !std::ranges::all_of(rows->values(), [](float value) { return std::isfinite(value); })) {
@@ -70,7 +70,7 @@ absl::Status ValidateBaseline(const v1::Baseline& baseline, const v1::FeatureSch
   return absl::OkStatus();
 }
 
-MemberScorer::MemberScorer(const v1::Member& member, int numbers, double threshold)
+MemberScorer::MemberScorer(const internal::Member& member, int numbers, double threshold)
     : scorer_(member.has_trees() ? Scorer(TreeScorer(member, numbers))
                                  : ProjectedSvm{Projection(member.preprocessing()),
                                                 SvmScorer(member.svm(), threshold)}) {}
@@ -90,17 +90,17 @@ void MemberScorer::ProjectedSvm::Score(const FeatureRows& rows, std::span<double
   }
 }
 
-Model::Model(v1::ModelBundle bundle, std::string bytes, std::string checksum)
+Model::Model(internal::ModelBundle bundle, std::string bytes, std::string checksum)
     : bundle_(std::move(bundle)), bytes_(std::move(bytes)), checksum_(std::move(checksum)) {
-  for (const v1::Member& member : bundle_.members()) {
+  for (const internal::Member& member : bundle_.members()) {
     members_.emplace_back(member, schema().numbers_size(),
                           bundle_.members_size() == 1 ? bundle_.threshold() : 0);
   }
 }
 
-absl::StatusOr<ModelPtr> Model::FromBundle(v1::ModelBundle bundle) {
+absl::StatusOr<ModelPtr> Model::FromBundle(internal::ModelBundle bundle) {
   RETURN_IF_ERROR(At("the model is unusable", ValidateBundle(bundle)));
-  v1::BundleEnvelope envelope;
+  internal::BundleEnvelope envelope;
   envelope.set_format_version(kBundleFormat);
   envelope.set_payload(Compress(bundle.SerializeAsString()));
   envelope.set_sha256(Sha256(envelope.payload()));
@@ -120,7 +120,7 @@ absl::StatusOr<ModelPtr> Model::FromBytes(std::string bytes) {
   const auto damaged = [](std::string_view cause) {
     return DataLoss("the model bundle is damaged: {}; use another copy or train again", cause);
   };
-  v1::BundleEnvelope envelope;
+  internal::BundleEnvelope envelope;
   if (!envelope.ParseFromString(bytes.substr(kBundleMagic.size())) ||
       envelope.format_version() == 0) {
     return damaged("it is cut short or garbled");
@@ -133,7 +133,7 @@ absl::StatusOr<ModelPtr> Model::FromBytes(std::string bytes) {
   }
   if (Sha256(envelope.payload()) != envelope.sha256()) return damaged("its checksum is wrong");
   ASSIGN_OR_RETURN(const std::string payload, Decompress(envelope.payload(), kMaxPayloadBytes));
-  v1::ModelBundle bundle;
+  internal::ModelBundle bundle;
   if (!bundle.ParseFromString(payload)) return damaged("its payload is garbled");
   if (const absl::Status valid = ValidateBundle(bundle); !valid.ok())
     return damaged(MessageOf(valid));
@@ -152,7 +152,7 @@ void Model::Score(const FeatureRows& rows, std::vector<double>& scores) const {
   thread_local std::vector<double> own;
   own.resize(rows.size());
   for (int i = 0; i < bundle_.members_size(); ++i) {
-    const v1::Member& member = bundle_.members(i);
+    const internal::Member& member = bundle_.members(i);
     members_[i].Score(rows, own);
     for (size_t row = 0; row < rows.size(); ++row) {
       scores[row] += member.weight() * AttackProbability(member.calibration(), own[row]);
@@ -163,19 +163,19 @@ void Model::Score(const FeatureRows& rows, std::vector<double>& scores) const {
 int64_t Model::ScoringCost() const {
   // As the kernels count: ten for a power of two, and four for a split, which is every other node.
   int64_t cost = 0;
-  for (const v1::Member& member : bundle_.members()) {
+  for (const internal::Member& member : bundle_.members()) {
     cost += member.preprocessing().components().values_size();
     cost += member.svm().support_vectors().values_size() + 10 * member.svm().coefficients_size();
-    for (const v1::Tree& tree : member.trees().trees()) cost += 2 * tree.values_size();
+    for (const internal::Tree& tree : member.trees().trees()) cost += 2 * tree.values_size();
   }
   return cost;
 }
 
-v1::Calibration Model::LoneCalibration() const {
+internal::Calibration Model::LoneCalibration() const {
   if (bundle_.members(0).has_calibration()) return bundle_.members(0).calibration();
   const Evidence rows(held_out().begin(), held_out().end());
   if (!rows.empty()) return FitCalibration(ScoreEvidence(*this, rows), rows);
-  v1::Calibration logistic;
+  internal::Calibration logistic;
   logistic.set_slope(1);
   return logistic;
 }
@@ -184,25 +184,25 @@ std::vector<double> Model::Probabilities(const FeatureRows& rows) const {
   std::vector<double> scores;
   Score(rows, scores);
   if (members_.size() > 1) return scores;
-  const v1::Calibration calibration = LoneCalibration();
+  const internal::Calibration calibration = LoneCalibration();
   for (double& score : scores) score = AttackProbability(calibration, score);
   return scores;
 }
 
-std::vector<v1::Member> Model::CalibratedMembers() const {
-  std::vector<v1::Member> members(bundle_.members().begin(), bundle_.members().end());
+std::vector<internal::Member> Model::CalibratedMembers() const {
+  std::vector<internal::Member> members(bundle_.members().begin(), bundle_.members().end());
   if (members.size() == 1) *members.front().mutable_calibration() = LoneCalibration();
   return members;
 }
 
-const google::protobuf::RepeatedPtrField<v1::EvidenceRow>& Model::held_out() const {
+const google::protobuf::RepeatedPtrField<internal::EvidenceRow>& Model::held_out() const {
   const auto attacks = std::ranges::count_if(bundle_.validation(), IsAttack);
   const bool both_classes = attacks > 0 && attacks < bundle_.validation_size();
   return both_classes ? bundle_.validation() : bundle_.training();
 }
 
 absl::StatusOr<ModelPtr> Model::Stripped() const {
-  v1::ModelBundle bundle = bundle_;
+  internal::ModelBundle bundle = bundle_;
   bundle.clear_training();
   bundle.clear_validation();
   return FromBundle(std::move(bundle));

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/status.h"
 #include "lib/model/accuracy.h"
 #include "lib/model/preprocessing.h"
@@ -21,13 +21,13 @@ inline constexpr size_t kMaxBundleBytes = 64 << 20;
 inline constexpr std::string_view kNoveltyLearner = "novelty";
 
 // Checks a baseline that was read from outside.
-absl::Status ValidateBaseline(const v1::Baseline& baseline, const v1::FeatureSchema& schema);
+absl::Status ValidateBaseline(const internal::Baseline& baseline, const v1::FeatureSchema& schema);
 
 // One member's preprocessing and classifier. Thread-safe.
 class MemberScorer {
  public:
   // A flow has so many `numbers`. Scores are exact near `threshold`.
-  MemberScorer(const v1::Member& member, int numbers, double threshold);
+  MemberScorer(const internal::Member& member, int numbers, double threshold);
   void Score(const FeatureRows& rows, std::span<double> scores) const;
 
  private:
@@ -48,12 +48,12 @@ using ModelPtr = std::shared_ptr<const Model>;
 // A verified bundle, ready to score. Immutable and thread-safe.
 class Model {
  public:
-  static absl::StatusOr<ModelPtr> FromBundle(v1::ModelBundle bundle);
+  static absl::StatusOr<ModelPtr> FromBundle(internal::ModelBundle bundle);
   // Opens the bytes of a bundle file. Any damage is an error.
   static absl::StatusOr<ModelPtr> FromBytes(std::string bytes);
   static absl::StatusOr<ModelPtr> FromFile(const std::string& path);
 
-  const v1::ModelBundle& bundle() const { return bundle_; }
+  const internal::ModelBundle& bundle() const { return bundle_; }
   const v1::FeatureSchema& schema() const { return bundle_.schema(); }
   // The bundle file.
   const std::string& bytes() const { return bytes_; }
@@ -73,19 +73,19 @@ class Model {
   // The chance that each flow is an attack. A model that was trained without calibration is
   // calibrated on its held_out() rows.
   std::vector<double> Probabilities(const FeatureRows& rows) const;
-  std::vector<v1::Member> CalibratedMembers() const;
+  std::vector<internal::Member> CalibratedMembers() const;
 
   // The validation rows or, if those lack a class, the training rows, which flatter the model.
-  const google::protobuf::RepeatedPtrField<v1::EvidenceRow>& held_out() const;
+  const google::protobuf::RepeatedPtrField<internal::EvidenceRow>& held_out() const;
 
   // The same model without its training and validation rows.
   absl::StatusOr<ModelPtr> Stripped() const;
 
  private:
-  Model(v1::ModelBundle bundle, std::string bytes, std::string checksum);
-  v1::Calibration LoneCalibration() const;
+  Model(internal::ModelBundle bundle, std::string bytes, std::string checksum);
+  internal::Calibration LoneCalibration() const;
 
-  v1::ModelBundle bundle_;
+  internal::ModelBundle bundle_;
   std::string bytes_;
   std::string checksum_;
   std::vector<MemberScorer> members_;
@@ -103,7 +103,7 @@ Accuracy AccuracyOn(const Model& model, const Range& rows) {
   const std::vector<double> scores = ScoreEvidence(model, rows);
   Accuracy accuracy;
   auto score = scores.begin();
-  for (const v1::EvidenceRow& row : rows) accuracy.Add(row.label(), model.Alerts(*score++));
+  for (const internal::EvidenceRow& row : rows) accuracy.Add(row.label(), model.Alerts(*score++));
   return accuracy;
 }
 

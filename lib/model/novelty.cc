@@ -9,7 +9,7 @@
 
 namespace driftgate {
 
-absl::StatusOr<v1::Member> TrainNoveltyMember(const Evidence& flows, double alert_share) {
+absl::StatusOr<internal::Member> TrainNoveltyMember(const Evidence& flows, double alert_share) {
   constexpr size_t kFewestFlows = 64;
   constexpr size_t kComponents = 16;
   // Well above any alert share, so that the threshold lies where scores still vary.
@@ -23,11 +23,11 @@ absl::StatusOr<v1::Member> TrainNoveltyMember(const Evidence& flows, double aler
   const int numbers = flows.front().numbers_size();
   if (CountInputs(FitVocabularies(fitted), numbers) == 0) return NothingToLearnFrom();
 
-  v1::Member member;
+  internal::Member member;
   member.set_weight(1);
   member.mutable_calibration()->set_slope(1);
   *member.mutable_preprocessing() = FitPreprocessing(fitted, kComponents, NumberScale::kSignedLog);
-  v1::RbfSvm& svm = *member.mutable_svm() =
+  internal::RbfSvm& svm = *member.mutable_svm() =
       LibsvmModel(Projection(member.preprocessing()).Apply(FeaturesOf(fitted)), kOutliers)
           .ToProto();
 

@@ -2,7 +2,7 @@
 // scores how unlike the usual traffic a flow is.
 #pragma once
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/status.h"
 #include "lib/model/evidence_rows.h"
 
@@ -10,6 +10,6 @@ namespace driftgate {
 
 // `flows` are in random order, and their labels are not read. Half of them fit the model; of the
 // other half, at most `alert_share` score above 0.
-absl::StatusOr<v1::Member> TrainNoveltyMember(const Evidence& flows, double alert_share);
+absl::StatusOr<internal::Member> TrainNoveltyMember(const Evidence& flows, double alert_share);
 
 }  // namespace driftgate

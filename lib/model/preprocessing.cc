@@ -15,16 +15,16 @@ constexpr size_t kMaxVocabulary = 32;
 constexpr uint32_t kMaxComponents = 64;
 
 // The commonest categories. One seen in a single row would only memorise that row.
-v1::Vocabulary FitVocabulary(const Evidence& rows, int column) {
+internal::Vocabulary FitVocabulary(const Evidence& rows, int column) {
   std::map<uint64_t, int64_t> counts;
-  for (const v1::EvidenceRow& row : rows) ++counts[row.categories(column)];
+  for (const internal::EvidenceRow& row : rows) ++counts[row.categories(column)];
   std::vector<std::pair<int64_t, uint64_t>> ranked;
   for (const auto& [hash, count] : counts) {
     if (count > 1) ranked.emplace_back(-count, hash);
   }
   std::ranges::sort(ranked);
   ranked.resize(std::min(ranked.size(), kMaxVocabulary));
-  v1::Vocabulary vocabulary;
+  internal::Vocabulary vocabulary;
   for (const auto& entry : ranked) vocabulary.add_hashes(entry.second);
   std::ranges::sort(*vocabulary.mutable_hashes());
   return vocabulary;
@@ -34,7 +34,7 @@ double InputOf(double number, bool signed_log) {
   return signed_log ? SignedLog(CleanNumber(number)) : CleanNumber(number);
 }
 
-void Standardise(Matrix& inputs, const std::vector<double>& weights, v1::Preprocessing& fitted) {
+void Standardise(Matrix& inputs, const std::vector<double>& weights, internal::Preprocessing& fitted) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (size_t column = 0; column < inputs.columns(); ++column) {
     // Summing differences from the first value keeps a constant column's variance exactly 0.
@@ -56,12 +56,12 @@ void Standardise(Matrix& inputs, const std::vector<double>& weights, v1::Preproc
 
 }  // namespace
 
-int CountInputs(const v1::Preprocessing& preprocessing, int numbers) {
-  for (const v1::Vocabulary& known : preprocessing.vocabularies()) numbers += known.hashes_size();
+int CountInputs(const internal::Preprocessing& preprocessing, int numbers) {
+  for (const internal::Vocabulary& known : preprocessing.vocabularies()) numbers += known.hashes_size();
   return numbers;
 }
 
-Matrix EncodeInputs(const Evidence& rows, const v1::Preprocessing& preprocessing) {
+Matrix EncodeInputs(const Evidence& rows, const internal::Preprocessing& preprocessing) {
   Matrix inputs(rows.size(), CountInputs(preprocessing, rows.front().numbers_size()));
   for (size_t i = 0; i < rows.size(); ++i) {
     auto out = inputs[i].begin();
@@ -76,20 +76,20 @@ Matrix EncodeInputs(const Evidence& rows, const v1::Preprocessing& preprocessing
   return inputs;
 }
 
-v1::Preprocessing FitVocabularies(const Evidence& rows) {
-  v1::Preprocessing fitted;
+internal::Preprocessing FitVocabularies(const Evidence& rows) {
+  internal::Preprocessing fitted;
   for (int column = 0; column < rows.front().categories_size(); ++column) {
     *fitted.add_vocabularies() = FitVocabulary(rows, column);
   }
   return fitted;
 }
 
-v1::Preprocessing FitPreprocessing(const Evidence& rows, size_t components, NumberScale scale) {
-  v1::Preprocessing fitted = FitVocabularies(rows);
+internal::Preprocessing FitPreprocessing(const Evidence& rows, size_t components, NumberScale scale) {
+  internal::Preprocessing fitted = FitVocabularies(rows);
   fitted.set_signed_log(scale == NumberScale::kSignedLog);
   std::vector<double> weights;
   weights.reserve(rows.size());
-  for (const v1::EvidenceRow& row : rows) weights.push_back(row.weight());
+  for (const internal::EvidenceRow& row : rows) weights.push_back(row.weight());
   Matrix inputs = EncodeInputs(rows, fitted);
   Standardise(inputs, weights, fitted);
   const PrincipalComponents pca = FitPca(inputs, weights, components);
@@ -100,10 +100,10 @@ v1::Preprocessing FitPreprocessing(const Evidence& rows, size_t components, Numb
   return fitted;
 }
 
-absl::Status ValidatePreprocessing(const v1::Preprocessing& preprocessing,
+absl::Status ValidatePreprocessing(const internal::Preprocessing& preprocessing,
                                    const v1::FeatureSchema& schema) {
   const int inputs = CountInputs(preprocessing, schema.numbers_size());
-  const v1::DoubleMatrix& components = preprocessing.components();
+  const internal::DoubleMatrix& components = preprocessing.components();
   const auto within = [](const auto& values, double low, double high) {
     return std::ranges::all_of(values, [=](double value) { return value >= low && value <= high; });
   };
@@ -121,13 +121,13 @@ absl::Status ValidatePreprocessing(const v1::Preprocessing& preprocessing,
   return absl::OkStatus();
 }
 
-Projection::Projection(const v1::Preprocessing& preprocessing)
+Projection::Projection(const internal::Preprocessing& preprocessing)
     : dimensions_(preprocessing.components().columns()),
       signed_log_(preprocessing.signed_log()),
       mean_(preprocessing.mean().begin(), preprocessing.mean().end()),
       weights_(mean_.size(), (dimensions_ + kBlock - 1) / kBlock * kBlock),
       offset_(weights_.columns()) {
-  for (const v1::Vocabulary& known : preprocessing.vocabularies()) {
+  for (const internal::Vocabulary& known : preprocessing.vocabularies()) {
     vocabularies_.emplace_back(known.hashes().begin(), known.hashes().end());
   }
   const size_t numbers = mean_.size() - CountInputs(preprocessing, 0);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/matrix.h"
 #include "lib/base/status.h"
 #include "lib/model/evidence_rows.h"
@@ -14,23 +14,23 @@ namespace driftgate {
 enum class NumberScale : uint8_t { kLinear, kSignedLog };
 
 // All the preprocessing that trees need.
-v1::Preprocessing FitVocabularies(const Evidence& rows);
+internal::Preprocessing FitVocabularies(const Evidence& rows);
 // Fits the vocabularies, the scaler (population variance; a constant input gets scale 1) and the
 // projection. Each row counts `weight` times.
-v1::Preprocessing FitPreprocessing(const Evidence& rows, size_t components,
+internal::Preprocessing FitPreprocessing(const Evidence& rows, size_t components,
                                    NumberScale scale = NumberScale::kLinear);
 
 // How many inputs a flow with so many numbers has.
-int CountInputs(const v1::Preprocessing& preprocessing, int numbers);
+int CountInputs(const internal::Preprocessing& preprocessing, int numbers);
 // For flows that give none.
 inline absl::Status NothingToLearnFrom() {
   return FailedPrecondition("there is nothing to learn from: no numbers, and no text that recurs");
 }
 // The rows' inputs, before they are standardised.
-Matrix EncodeInputs(const Evidence& rows, const v1::Preprocessing& preprocessing);
+Matrix EncodeInputs(const Evidence& rows, const internal::Preprocessing& preprocessing);
 
 // Checks preprocessing that was read from outside.
-absl::Status ValidatePreprocessing(const v1::Preprocessing& preprocessing,
+absl::Status ValidatePreprocessing(const internal::Preprocessing& preprocessing,
                                    const v1::FeatureSchema& schema);
 
 // A number as every model takes it: 0 unless it is finite, and small enough to square.
@@ -47,7 +47,7 @@ inline double SignedLog(double value) {
 // Applies a Preprocessing that has a projection. Thread-safe.
 class Projection {
  public:
-  explicit Projection(const v1::Preprocessing& preprocessing);
+  explicit Projection(const internal::Preprocessing& preprocessing);
 
   size_t dimensions() const { return dimensions_; }
 

@@ -14,7 +14,7 @@ constexpr size_t kMaxDimensions = 64;
 // is of first order, no longer holds.
 constexpr double kFastNormSquared = 2000;
 
-Matrix AsColumns(const v1::RbfSvm& svm) {
+Matrix AsColumns(const internal::RbfSvm& svm) {
   const size_t count = svm.coefficients_size();
   Matrix columns(1 + svm.support_vectors().columns(),
                  (count + kGaussianBlock - 1) / kGaussianBlock * kGaussianBlock);
@@ -28,7 +28,7 @@ Matrix AsColumns(const v1::RbfSvm& svm) {
 
 }  // namespace
 
-absl::Status ValidateSvm(const v1::RbfSvm& svm, size_t dimensions) {
+absl::Status ValidateSvm(const internal::RbfSvm& svm, size_t dimensions) {
   const auto usable = [](double value) { return std::abs(value) < 1e100; };
   if (dimensions > kMaxDimensions || svm.support_vectors().columns() != dimensions ||
       std::cmp_not_equal(svm.support_vectors().values_size(),
@@ -46,7 +46,7 @@ absl::Status ValidateSvm(const v1::RbfSvm& svm, size_t dimensions) {
 // With X and S the scaled point and support vector, and c the coefficient in its unit,
 //   c * kernel = 2^((log2 c - |S|^2) - |X|^2 + 2 S . X),
 // which costs one multiply-add for each dimension and none for the coefficient.
-SvmScorer::SvmScorer(v1::RbfSvm svm, double threshold)
+SvmScorer::SvmScorer(internal::RbfSvm svm, double threshold)
     : svm_(std::move(svm)),
       threshold_(threshold),
       dimensions_(svm_.support_vectors().columns()),

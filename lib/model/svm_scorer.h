@@ -4,21 +4,21 @@
 #include <span>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/matrix.h"
 #include "lib/base/status.h"
 
 namespace driftgate {
 
 // Checks a classifier that was read from outside.
-absl::Status ValidateSvm(const v1::RbfSvm& svm, size_t dimensions);
+absl::Status ValidateSvm(const internal::RbfSvm& svm, size_t dimensions);
 
 // Scores points in single precision, with a bound on the error. A score that the bound leaves on
 // either side of the threshold is redone in double, so verdicts are LIBSVM's on every instruction
 // set. Thread-safe.
 class SvmScorer {
  public:
-  SvmScorer(v1::RbfSvm svm, double threshold);
+  SvmScorer(internal::RbfSvm svm, double threshold);
 
   void Score(const Matrix& points, std::span<double> scores) const;
 
@@ -30,7 +30,7 @@ class SvmScorer {
   double ErrorBound(double norm_squared, double mass) const;
   double ScoreInDouble(std::span<const double> point) const;
 
-  v1::RbfSvm svm_;
+  internal::RbfSvm svm_;
   double threshold_;
   size_t dimensions_;
   // Points are multiplied by this, so that a kernel value is 2^-(squared distance).

@@ -78,8 +78,8 @@ void LibsvmModel::Train(std::vector<svm_node*> x, std::vector<double> y, svm_par
   model_.reset(svm_train(&problem, &parameter));
 }
 
-v1::RbfSvm LibsvmModel::ToProto(bool merge_copies) const {
-  v1::RbfSvm svm;
+internal::RbfSvm LibsvmModel::ToProto(bool merge_copies) const {
+  internal::RbfSvm svm;
   svm.set_gamma(model_->param.gamma);
   svm.set_rho(model_->rho[0]);
   svm.mutable_support_vectors()->set_columns(nodes_.columns() - 1);

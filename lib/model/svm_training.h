@@ -5,7 +5,7 @@
 
 #include <libsvm/svm.h>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/matrix.h"
 #include "lib/model/evidence_rows.h"
 
@@ -23,7 +23,7 @@ class LibsvmModel {
   LibsvmModel(const Matrix& points, double outliers);
 
   // Merging the copies of a support vector leaves the function as it is, and makes it cheaper.
-  v1::RbfSvm ToProto(bool merge_copies = true) const;
+  internal::RbfSvm ToProto(bool merge_copies = true) const;
 
   // For comparing against; products score with SvmScorer.
   const svm_model* get() const { return model_.get(); }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMaxTreeNodes = 1 << 16;
 
-bool IsSound(const v1::Tree& tree, uint32_t inputs) {
+bool IsSound(const internal::Tree& tree, uint32_t inputs) {
   const int nodes = tree.values_size();
   if (nodes == 0 || nodes > kMaxTreeNodes || tree.inputs_size() != nodes ||
       tree.left_size() != nodes || tree.right_size() != nodes) {
@@ -28,7 +28,7 @@ bool IsSound(const v1::Tree& tree, uint32_t inputs) {
 }
 
 // The kernel's name for each node.
-std::vector<uint32_t> PlacesOf(const v1::Tree& tree) {
+std::vector<uint32_t> PlacesOf(const internal::Tree& tree) {
   std::vector<uint32_t> places(tree.values_size());
   uint32_t next_split = kFirstSplit;
   for (int node = 0; node < tree.values_size(); ++node) {
@@ -39,10 +39,10 @@ std::vector<uint32_t> PlacesOf(const v1::Tree& tree) {
 
 }  // namespace
 
-absl::Status ValidateTrees(const v1::Member& member, const v1::FeatureSchema& schema) {
+absl::Status ValidateTrees(const internal::Member& member, const v1::FeatureSchema& schema) {
   const auto inputs =
       static_cast<uint32_t>(CountInputs(member.preprocessing(), schema.numbers_size()));
-  const auto is_sound = [&](const v1::Tree& tree) { return IsSound(tree, inputs); };
+  const auto is_sound = [&](const internal::Tree& tree) { return IsSound(tree, inputs); };
   if (inputs == 0 || member.preprocessing().vocabularies_size() != schema.texts_size() ||
       !std::ranges::all_of(member.trees().trees(), is_sound)) {
     return DataLoss("its trees do not fit its features");
@@ -50,12 +50,12 @@ absl::Status ValidateTrees(const v1::Member& member, const v1::FeatureSchema& sc
   return absl::OkStatus();
 }
 
-TreeScorer::TreeScorer(const v1::Member& member, int numbers) {
+TreeScorer::TreeScorer(const internal::Member& member, int numbers) {
   std::vector<Input> every_input(numbers);
   for (size_t column = 0; column < every_input.size(); ++column)
     every_input[column].column = column;
   size_t column = 0;
-  for (const v1::Vocabulary& known : member.preprocessing().vocabularies()) {
+  for (const internal::Vocabulary& known : member.preprocessing().vocabularies()) {
     for (const uint64_t hash : known.hashes()) every_input.push_back({column, hash});
     ++column;
   }
@@ -66,7 +66,7 @@ TreeScorer::TreeScorer(const v1::Member& member, int numbers) {
     if (is_new) inputs_.push_back(every_input[input]);
     return entry->second;
   };
-  for (const v1::Tree& tree : member.trees().trees()) {
+  for (const internal::Tree& tree : member.trees().trees()) {
     const std::vector<uint32_t> places = PlacesOf(tree);
     const size_t first = splits_.size();
     if (tree.left(0) == 0) {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/status.h"
 #include "lib/flow/batch.h"
 #include "lib/model/tree_kernel.h"
@@ -11,13 +11,13 @@
 namespace driftgate {
 
 // Checks a member with trees that was read from outside.
-absl::Status ValidateTrees(const v1::Member& member, const v1::FeatureSchema& schema);
+absl::Status ValidateTrees(const internal::Member& member, const v1::FeatureSchema& schema);
 
 // Gives the very scores that XGBoost gives, on every instruction set. Thread-safe.
 class TreeScorer {
  public:
   // `numbers` is how many of a flow's features are numbers.
-  TreeScorer(const v1::Member& member, int numbers);
+  TreeScorer(const internal::Member& member, int numbers);
 
   void Score(const FeatureRows& rows, std::span<double> scores) const;
 

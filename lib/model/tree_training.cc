@@ -29,10 +29,10 @@ void Succeed(int result) {
 
 std::vector<float> BalancedWeights(const Evidence& rows) {
   std::array<double, 2> totals{};
-  for (const v1::EvidenceRow& row : rows) totals[IsAttack(row) ? 1 : 0] += row.weight();
+  for (const internal::EvidenceRow& row : rows) totals[IsAttack(row) ? 1 : 0] += row.weight();
   std::vector<float> weights;
   weights.reserve(rows.size());
-  for (const v1::EvidenceRow& row : rows) {
+  for (const internal::EvidenceRow& row : rows) {
     const double share = row.weight() / totals[IsAttack(row) ? 1 : 0];
     weights.push_back(static_cast<float>(share * (totals[0] + totals[1]) / 2));
   }
@@ -67,14 +67,14 @@ XgboostModel::XgboostModel(const Matrix& inputs, const Evidence& rows, int round
     Succeed(XGBoosterUpdateOneIter(booster, round, matrix));
 }
 
-v1::BoostedTrees XgboostModel::ToProto() const {
+internal::BoostedTrees XgboostModel::ToProto() const {
   bst_ulong size = 0;
   const char* text = nullptr;
   Succeed(XGBoosterSaveModelToBuffer(booster_.get(), R"({"format": "json"})", &size, &text));
   const Json saved = Json::parse(text, text + size);
-  v1::BoostedTrees trees;
+  internal::BoostedTrees trees;
   for (const Json& nodes : saved["learner"]["gradient_booster"]["model"]["trees"]) {
-    v1::Tree& tree = *trees.add_trees();
+    internal::Tree& tree = *trees.add_trees();
     for (const Json& input : nodes["split_indices"]) tree.add_inputs(input.get<uint32_t>());
     for (const Json& value : nodes["split_conditions"]) tree.add_values(value.get<float>());
     // XGBoost gives a leaf the child -1.

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
+#include "driftgate/internal/bundle.pb.h"
 #include "lib/base/matrix.h"
 #include "lib/model/evidence_rows.h"
 
@@ -16,7 +16,7 @@ class XgboostModel {
   // `inputs[i]` are those of `rows[i]`, which hold both classes.
   XgboostModel(const Matrix& inputs, const Evidence& rows, int rounds);
 
-  v1::BoostedTrees ToProto() const;
+  internal::BoostedTrees ToProto() const;
   // For comparing against; products score with TreeScorer.
   std::vector<float> Score(const Matrix& inputs) const;
   void* get() const { return booster_.get(); }

@@ -40,7 +40,7 @@ bool NamesSignature(const v1::LabelRule& rule, int64_t signature_id) {
 // A window's flows, read once for all rules.
 class MatchableFlows {
  public:
-  MatchableFlows(const v1::Window& window, const RuleTable& hits) : hits_(hits) {
+  MatchableFlows(const internal::Window& window, const RuleTable& hits) : hits_(hits) {
     for (const v1::ScoredFlow* flow : SampledFlows(window)) {
       if (auto record = RecordFromProto(flow->flow()); record.ok())
         flows_.push_back({flow, *std::move(record)});
@@ -90,7 +90,7 @@ bool LabelByRule(const v1::LabelRule& rule, const v1::ScoredFlow& flow, Tables& 
 }
 
 // Returns how many flows it labelled.
-int LabelWindow(const std::vector<v1::LabelRule>& rules, const v1::Window& window, Tables& tables,
+int LabelWindow(const std::vector<v1::LabelRule>& rules, const internal::Window& window, Tables& tables,
                 Time now) {
   if (rules.empty()) return 0;
   MatchableFlows flows(window, tables.rules);
@@ -132,7 +132,7 @@ void LabelRetained(const v1::LabelRule& rule, const std::vector<RetainedWindow>&
   Reservoir reservoir(kFlowsPerRule);
   std::vector<v1::ScoredFlow> sample(kFlowsPerRule);
   for (const RetainedWindow& retained : windows) {
-    const v1::Window window = tables.windows.Load(retained.number);
+    const internal::Window window = tables.windows.Load(retained.number);
     for (const v1::ScoredFlow* flow : MatchableFlows(window, tables.rules).Matching(rule)) {
       if (const auto slot = reservoir.Offer(random)) sample[*slot] = *flow;
     }
@@ -169,7 +169,7 @@ absl::StatusOr<v1::LabelRule> CreateRule(const v1::LabelRule& rule, Tables& tabl
   return tables.rules.Get(created.id());
 }
 
-void ApplyRules(const v1::Window& window, Tables& tables, Time now) {
+void ApplyRules(const internal::Window& window, Tables& tables, Time now) {
   LabelWindow(tables.rules.InForce(), window, tables, now);
 }
 

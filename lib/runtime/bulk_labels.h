@@ -13,7 +13,7 @@ namespace driftgate {
 absl::StatusOr<v1::LabelRule> CreateRule(const v1::LabelRule& rule, Tables& tables, Time now);
 
 // Lets the rules in force label some flows of a window that has just closed.
-void ApplyRules(const v1::Window& window, Tables& tables, Time now);
+void ApplyRules(const internal::Window& window, Tables& tables, Time now);
 
 absl::StatusOr<v1::SubmitSignatureHitsResponse> JoinSignatureHits(
     const v1::SubmitSignatureHitsRequest& request, Tables& tables, Time now);

@@ -28,8 +28,8 @@ std::vector<v1::ScoredFlow> DrawFlows(const std::vector<RetainedWindow>& windows
   }
   std::vector<v1::ScoredFlow> flows(count);
   for (const auto& [number, draws] : draws_by_window) {
-    const v1::Window window = table.Load(number);
-    const auto& sample = SampleOf(window, v1::SAMPLE_KIND_ALL).flows();
+    const internal::Window window = table.Load(number);
+    const auto& sample = SampleOf(window, internal::SAMPLE_KIND_ALL).flows();
     for (const size_t draw : draws)
       flows[draw] = sample[static_cast<int>(random.Below(sample.size()))];
   }
@@ -42,8 +42,8 @@ TrafficSample DrawTraffic(const std::vector<RetainedWindow>& windows, int refere
   const size_t wanted = reference_flows + TrafficSample::kCalibrationFlows;
   Evidence rows;
   for (const RetainedWindow& retained : read) {
-    const v1::Window window = table.Load(retained.number);
-    const auto& sample = SampleOf(window, v1::SAMPLE_KIND_ALL).flows();
+    const internal::Window window = table.Load(retained.number);
+    const auto& sample = SampleOf(window, internal::SAMPLE_KIND_ALL).flows();
     for (const size_t flow : random.Choose(wanted / read.size(), sample.size())) {
       rows.push_back(ToEvidence(sample[static_cast<int>(flow)]));
     }

@@ -21,7 +21,7 @@ struct HeldOut {
 };
 
 // A flow may be both a first model's row, which has no id, and a kept one.
-uint64_t IdentityOf(const v1::EvidenceRow& row) {
+uint64_t IdentityOf(const internal::EvidenceRow& row) {
   return VectorHash(row) ^ DeriveSeed(FromProto(row.time()).time_since_epoch().count(), "time");
 }
 
@@ -75,15 +75,15 @@ class ChangePlanner {
  private:
   absl::Status ConvertFlows(const FeatureInput& input) {
     std::vector<KeptFlow> kept = tables_.labels.AllKept();
-    for (const v1::EvidenceRow& row : incumbent_->bundle().training()) rows_.Expect(row);
-    for (const v1::EvidenceRow& row : incumbent_->bundle().validation()) rows_.Expect(row);
+    for (const internal::EvidenceRow& row : incumbent_->bundle().training()) rows_.Expect(row);
+    for (const internal::EvidenceRow& row : incumbent_->bundle().validation()) rows_.Expect(row);
     FlowConverter flows(incumbent_->schema(), to_, std::move(kept));
     if (input) {
       Reservoir reservoir(options_.monitor.reference_flows + TrafficSample::kCalibrationFlows);
       RETURN_IF_ERROR(input([&](const FlowBatch& batch) {
         flows.Offer(batch);
         for (size_t i = 0; i < batch.size(); ++i) {
-          v1::EvidenceRow row = ToEvidence(batch, i);
+          internal::EvidenceRow row = ToEvidence(batch, i);
           rows_.Offer(row);
           if (const std::optional<size_t> slot = reservoir.Offer(random_)) {
             input_sample_.resize(reservoir.size());
@@ -107,24 +107,24 @@ class ChangePlanner {
       if (proposal.trigger() != v1::TRIGGER_FEATURES) continue;
       const auto former = tables_.registry.LoadModel(proposal.incumbent_version());
       if (!former.ok() || !RequireSameFeatures(former->model->schema(), to_).ok()) continue;
-      for (const v1::EvidenceRow& row : former->model->bundle().training()) rows_.Offer(row);
-      for (const v1::EvidenceRow& row : former->model->bundle().validation()) rows_.Offer(row);
+      for (const internal::EvidenceRow& row : former->model->bundle().training()) rows_.Offer(row);
+      for (const internal::EvidenceRow& row : former->model->bundle().validation()) rows_.Offer(row);
       return;
     }
   }
 
-  std::optional<v1::EvidenceRow> Convert(v1::EvidenceRow row) const {
+  std::optional<internal::EvidenceRow> Convert(internal::EvidenceRow row) const {
     const auto kept = by_id_.find(row.flow_id());
     if (kept == by_id_.end()) return rows_.Convert(std::move(row));
     if (!kept->second->has_features()) return std::nullopt;
-    const v1::EvidenceRow converted = ToEvidence(kept->second->scored);
+    const internal::EvidenceRow converted = ToEvidence(kept->second->scored);
     *row.mutable_numbers() = converted.numbers();
     *row.mutable_categories() = converted.categories();
     return row;
   }
 
   // The incumbent's row under its present label, unless that is retracted or unsure.
-  std::optional<v1::EvidenceRow> StillLabelled(v1::EvidenceRow row) const {
+  std::optional<internal::EvidenceRow> StillLabelled(internal::EvidenceRow row) const {
     if (const auto kept = by_id_.find(row.flow_id()); kept != by_id_.end())
       row.set_label(kept->second->label);
     return IsKnown(row.label()) ? std::optional(std::move(row)) : std::nullopt;
@@ -133,13 +133,13 @@ class ChangePlanner {
   // The challenger trains as any other would, but for the flows that are held out for the gate: the
   // incumbent's validation rows, and half of the labelled flows that it did not train on.
   TrainingSet Gather(const Policy& policy) {
-    const v1::ModelBundle& bundle = incumbent_->bundle();
-    v1::ModelBundle converted;
+    const internal::ModelBundle& bundle = incumbent_->bundle();
+    internal::ModelBundle converted;
     *converted.mutable_manifest() = bundle.manifest();
     // No flow is held out twice, or after it was trained on.
     VectorSet used;
     absl::flat_hash_set<std::string> used_ids;
-    for (const v1::EvidenceRow& row : bundle.training()) {
+    for (const internal::EvidenceRow& row : bundle.training()) {
       used.insert(IdentityOf(row));
       used_ids.insert(row.flow_id());
       if (auto after = Convert(row)) *converted.add_training() = *std::move(after);
@@ -148,24 +148,24 @@ class ChangePlanner {
     change_.rows_converted = converted.training_size();
 
     VectorSet held;
-    const auto hold_out = [&](const v1::EvidenceRow& before, v1::EvidenceRow after) {
+    const auto hold_out = [&](const internal::EvidenceRow& before, internal::EvidenceRow after) {
       held.insert(IdentityOf(before));
       held_out_.before.push_back(before);
       held_out_.after.push_back(std::move(after));
     };
-    for (const v1::EvidenceRow& row : bundle.validation()) {
-      const std::optional<v1::EvidenceRow> before = StillLabelled(row);
-      const std::optional<v1::EvidenceRow> after = before ? Convert(*before) : std::nullopt;
+    for (const internal::EvidenceRow& row : bundle.validation()) {
+      const std::optional<internal::EvidenceRow> before = StillLabelled(row);
+      const std::optional<internal::EvidenceRow> after = before ? Convert(*before) : std::nullopt;
       if (before && after && used.insert(IdentityOf(row)).second) hold_out(*before, *after);
     }
 
     // The newest labels say most about the traffic of today.
     Evidence latest = tables_.labels.Latest(options_.training.per_class, /*also_featureless=*/true);
     std::ranges::reverse(latest);
-    std::vector<std::pair<uint64_t, v1::EvidenceRow>> others;
+    std::vector<std::pair<uint64_t, internal::EvidenceRow>> others;
     std::array<size_t, 2> unseen{};
-    for (const v1::EvidenceRow& row : latest) {
-      std::optional<v1::EvidenceRow> after = Convert(row);
+    for (const internal::EvidenceRow& row : latest) {
+      std::optional<internal::EvidenceRow> after = Convert(row);
       if (!after) continue;
       const bool can_judge = IsKnown(row.label()) && row.rule_id() == 0 &&
                              row.numbers_size() + row.categories_size() > 0 &&
@@ -204,7 +204,7 @@ class ChangePlanner {
                     tables_.windows, options_.seed);
     Evidence rows;
     for (const Evidence* part : {&retained.reference, &retained.calibration}) {
-      for (const v1::EvidenceRow& row : *part) {
+      for (const internal::EvidenceRow& row : *part) {
         if (auto after = rows_.Convert(row)) rows.push_back(*std::move(after));
       }
     }
@@ -253,7 +253,7 @@ class ChangePlanner {
   }
 
   const ControllerOptions& options_;
-  const v1::ControllerState& state_;
+  const internal::ControllerState& state_;
   const ModelPtr incumbent_;
   const v1::FeatureSchema& to_;
   const Tables& tables_;

@@ -76,7 +76,7 @@ bool IdentifiesFlow(std::string_view key) {
   return std::ranges::find(kHostFeatures, key) == kHostFeatures.end();
 }
 
-uint64_t SharedKey(const v1::EvidenceRow& row, const std::vector<int>& positions) {
+uint64_t SharedKey(const internal::EvidenceRow& row, const std::vector<int>& positions) {
   std::vector<double> numbers = {ToSeconds(FromProto(row.time()).time_since_epoch())};
   for (const int position : positions) numbers.push_back(row.numbers(position));
   return VectorHash(numbers, {});
@@ -189,11 +189,11 @@ RowConverter::RowConverter(const v1::FeatureSchema& from, const v1::FeatureSchem
   if (!is_subset) subset_.reset();
 }
 
-void RowConverter::Expect(const v1::EvidenceRow& row) {
+void RowConverter::Expect(const internal::EvidenceRow& row) {
   if (!subset_ && !shared_from_.empty()) matches_.try_emplace(SharedKey(row, shared_from_));
 }
 
-void RowConverter::Offer(const v1::EvidenceRow& row) {
+void RowConverter::Offer(const internal::EvidenceRow& row) {
   const auto found = matches_.find(SharedKey(row, shared_to_));
   if (found == matches_.end()) return;
   Match& match = found->second;
@@ -201,15 +201,15 @@ void RowConverter::Offer(const v1::EvidenceRow& row) {
   match.row = row;
 }
 
-std::optional<v1::EvidenceRow> RowConverter::Convert(v1::EvidenceRow row) const {
-  v1::EvidenceRow features;
+std::optional<internal::EvidenceRow> RowConverter::Convert(internal::EvidenceRow row) const {
+  internal::EvidenceRow features;
   if (subset_) {
     for (const int old : subset_->numbers) features.add_numbers(row.numbers(old));
     for (const int old : subset_->texts) features.add_categories(row.categories(old));
   } else {
     const auto found = matches_.find(SharedKey(row, shared_from_));
     if (found == matches_.end() || found->second.ambiguous) return std::nullopt;
-    const std::optional<v1::EvidenceRow>& match = found->second.row;
+    const std::optional<internal::EvidenceRow>& match = found->second.row;
     if (!match) return std::nullopt;
     features = *match;
   }

@@ -60,15 +60,15 @@ class RowConverter {
   RowConverter(const v1::FeatureSchema& from, const v1::FeatureSchema& to);
 
   // Before the first Offer, for each row that is to be converted.
-  void Expect(const v1::EvidenceRow& row);
+  void Expect(const internal::EvidenceRow& row);
   // `row` has the new features.
-  void Offer(const v1::EvidenceRow& row);
+  void Offer(const internal::EvidenceRow& row);
   // Nothing if no offered row matches, or if several do that differ.
-  std::optional<v1::EvidenceRow> Convert(v1::EvidenceRow row) const;
+  std::optional<internal::EvidenceRow> Convert(internal::EvidenceRow row) const;
 
  private:
   struct Match {
-    std::optional<v1::EvidenceRow> row;
+    std::optional<internal::EvidenceRow> row;
     bool ambiguous = false;
   };
 

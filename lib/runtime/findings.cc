@@ -4,7 +4,7 @@
 
 namespace driftgate {
 
-absl::Status StoreFindings(v1::Findings& findings, const std::string& sensor,
+absl::Status StoreFindings(internal::Findings& findings, const std::string& sensor,
                            const v1::FeatureSchema* schema, Tables& tables, Time now) {
   RETURN_IF_ERROR(
       tables.sensors
@@ -17,7 +17,7 @@ absl::Status StoreFindings(v1::Findings& findings, const std::string& sensor,
       return InvalidArgument("an alert's flow has other features than the coordinator's");
     tables.alerts.Add(alert, now);
   }
-  ASSIGN_OR_RETURN(v1::SensorRecord record, tables.sensors.Find(sensor));
+  ASSIGN_OR_RETURN(internal::SensorRecord record, tables.sensors.Find(sensor));
   record.mutable_received()->set_alerts(record.received().alerts() + findings.alerts_size());
   tables.sensors.Put(record, now);
   if (findings.hits().empty()) return absl::OkStatus();

@@ -14,7 +14,7 @@ constexpr int64_t kFewestForPace = 8;
 
 Stratum StratumOf(const Tables& tables, const Draw& draw, int64_t flows) {
   Stratum stratum{.flows = flows};
-  for (const v1::EvidenceRow& row : tables.requests.Answers(draw, std::nullopt)) {
+  for (const internal::EvidenceRow& row : tables.requests.Answers(draw, std::nullopt)) {
     if (IsKnown(row.label())) ++stratum.labelled;
     if (IsAttack(row)) ++stratum.attacks;
   }
@@ -44,7 +44,7 @@ void DescribeLabels(const Tables& tables, const Controller& controller, const La
 }
 
 std::optional<v1::Health> HealthOf(const Tables& tables, const Controller& controller) {
-  const v1::ControllerState& state = controller.state();
+  const internal::ControllerState& state = controller.state();
   const int64_t version = controller.incumbent().version;
   const int64_t alerts = state.alerts() - state.tenure().alerts();
   const Stratum of_alerts = StratumOf(tables, HealthDraw(version, true), alerts);

@@ -7,7 +7,7 @@ namespace {
 constexpr int kLookBackWindows = 32;
 constexpr int64_t kLookBackFlows = 16'384;
 
-v1::Window Compare(const LookBack& request, const v1::Sample& sample, const LabelTable& labels,
+internal::Window Compare(const LookBack& request, const internal::Sample& sample, const LabelTable& labels,
                    const VectorSet& imported) {
   Evidence rows;
   for (const v1::ScoredFlow& flow : sample.flows()) rows.push_back(ToEvidence(flow));
@@ -16,10 +16,10 @@ v1::Window Compare(const LookBack& request, const v1::Sample& sample, const Labe
   const std::vector<double> incumbent_scores = ScoreEvidence(incumbent, rows);
   const std::vector<double> challenger_scores = ScoreEvidence(challenger, rows);
 
-  v1::Window window;
+  internal::Window window;
   window.set_flows(sample.flows_size());
-  for (const v1::SampleKind kind : {v1::SAMPLE_KIND_SHADOW_ONLY, v1::SAMPLE_KIND_INCUMBENT_ONLY}) {
-    v1::Sample& side = *window.add_samples();
+  for (const internal::SampleKind kind : {internal::SAMPLE_KIND_SHADOW_ONLY, internal::SAMPLE_KIND_INCUMBENT_ONLY}) {
+    internal::Sample& side = *window.add_samples();
     side.set_kind(kind);
     side.set_incumbent_version(request.incumbent.version);
     side.set_shadow_version(request.challenger.version);
@@ -31,7 +31,7 @@ v1::Window Compare(const LookBack& request, const v1::Sample& sample, const Labe
     if (alert == challenger.Alerts(challenger_scores[i]) || labels.IsKept(rows[i].flow_id()) ||
         imported.contains(VectorHash(rows[i])))
       continue;
-    v1::Sample& side = *window.mutable_samples(alert ? 1 : 0);
+    internal::Sample& side = *window.mutable_samples(alert ? 1 : 0);
     *side.add_flows() = sample.flows(i);
     side.set_population(side.flows_size());
   }
@@ -43,15 +43,15 @@ v1::Window Compare(const LookBack& request, const v1::Sample& sample, const Labe
 LookedBack FindContested(const LookBack& request, const Tables& tables) {
   // An imported flow has an id of its own, though it may be a retained one too.
   VectorSet imported;
-  for (const v1::EvidenceRow& row : request.challenger.model->bundle().training()) {
+  for (const internal::EvidenceRow& row : request.challenger.model->bundle().training()) {
     if (row.source() == v1::LABEL_SOURCE_IMPORT) imported.insert(VectorHash(row));
   }
   LookedBack found;
   int64_t flows = 0;
   for (const int64_t number :
        tables.windows.NumbersBefore(request.last_window + 1, Time::min(), kLookBackWindows)) {
-    const v1::Window window = tables.windows.Load(number);
-    const v1::Sample& sample = SampleOf(window, v1::SAMPLE_KIND_ALL);
+    const internal::Window window = tables.windows.Load(number);
+    const internal::Sample& sample = SampleOf(window, internal::SAMPLE_KIND_ALL);
     if (sample.flows().empty()) continue;
     found.windows[number] = Compare(request, sample, tables.labels, imported);
     flows += sample.flows_size();

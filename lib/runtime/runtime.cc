@@ -32,7 +32,7 @@ struct Executor {
     LabelsReviewed reviewed{request.incumbent.version, request.after_label,
                             tables.labels.After(request.after_label, kLabelsReviewed),
                             tables.labels.LastSequence()};
-    reviewed.any_but_probes = std::ranges::any_of(reviewed.rows, [&](const v1::EvidenceRow& row) {
+    reviewed.any_but_probes = std::ranges::any_of(reviewed.rows, [&](const internal::EvidenceRow& row) {
       return row.label() == v1::LABEL_UNSPECIFIED || !tables.requests.IsInProbe(0, row.flow_id());
     });
     events.emplace_back(std::move(reviewed));
@@ -82,14 +82,14 @@ absl::StatusOr<ControllerSnapshot> LoadSnapshot(const Registry& registry) {
     model = loaded.model;
     return absl::OkStatus();
   };
-  const v1::ControllerState& state = snapshot.state;
+  const internal::ControllerState& state = snapshot.state;
   RETURN_IF_ERROR(load(state.deployment().incumbent_version(), snapshot.incumbent));
   RETURN_IF_ERROR(load(state.open_proposal().challenger_version(), snapshot.challenger));
   RETURN_IF_ERROR(load(state.on_probation().incumbent_version(), snapshot.replaced));
   if (auto baseline = registry.Baseline(); baseline && snapshot.incumbent) {
     RETURN_IF_ERROR(
         At("the stored baseline", ValidateBaseline(*baseline, snapshot.incumbent->schema())));
-    snapshot.baseline = std::make_shared<const v1::Baseline>(*std::move(baseline));
+    snapshot.baseline = std::make_shared<const internal::Baseline>(*std::move(baseline));
   }
   return snapshot;
 }
@@ -119,7 +119,7 @@ absl::StatusOr<Effects> Runtime::Dispatch(Event event, Time now,
   return Run(make, now, is_window ? Durability::kDeferred : Durability::kSynced);
 }
 
-absl::StatusOr<Effects> Runtime::Receive(v1::Window window, Time now) {
+absl::StatusOr<Effects> Runtime::Receive(internal::Window window, Time now) {
   if (const v1::FeatureSchema* schema = controller_.schema();
       schema != nullptr && !RequireSameFeatures(window.schema(), *schema).ok()) {
     return InvalidArgument(
@@ -132,7 +132,7 @@ absl::StatusOr<Effects> Runtime::Receive(v1::Window window, Time now) {
     ASSIGN_OR_RETURN(const int64_t missing,
                      tables.sensors.SignFor(window.run(), Stream::kWindows, window.first_flow(),
                                             window.first_flow() + window.flows() - 1));
-    ASSIGN_OR_RETURN(v1::SensorRecord record, tables.sensors.Find(window.sensor()));
+    ASSIGN_OR_RETURN(internal::SensorRecord record, tables.sensors.Find(window.sensor()));
     SensorDrift drift = sensor_monitors_.Judge(window, controller_, record, tables, now);
     v1::SensorTotals& received = *record.mutable_received();
     received.set_windows(received.windows() + 1);
@@ -141,7 +141,7 @@ absl::StatusOr<Effects> Runtime::Receive(v1::Window window, Time now) {
     received.clear_refusal();
     tables.sensors.Put(record, now);
     drift.sensors = tables.sensors.CountSince(now - kSensorIsGone);
-    return WindowClosed{std::make_shared<const v1::Window>(std::move(window)), std::move(drift)};
+    return WindowClosed{std::make_shared<const internal::Window>(std::move(window)), std::move(drift)};
   };
   return Run(make, now, Durability::kSynced);
 }

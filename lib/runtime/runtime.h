@@ -38,7 +38,7 @@ class Runtime {
 
   // Takes a window of a fleet's sensor, and syncs it. Fails with AlreadyExists, and changes
   // nothing, if it has been taken before; a run's windows must therefore come in order.
-  absl::StatusOr<Effects> Receive(v1::Window window, Time now);
+  absl::StatusOr<Effects> Receive(internal::Window window, Time now);
 
   // Lets `change` store or retract labels, and then the controller act on them.
   absl::StatusOr<Effects> Relabel(const std::function<absl::Status(Tables&)>& change, Time now);

@@ -88,7 +88,7 @@ absl::flat_hash_map<std::string, std::vector<v1::ScoredFlow>> FlowsWithIds(
   for (const int64_t number : tables.windows.WindowsWith(ids)) windows.insert(number);
 
   for (const int64_t number : windows) {
-    const v1::Window window = tables.windows.Load(number);
+    const internal::Window window = tables.windows.Load(number);
     for (const v1::ScoredFlow* flow : SampledFlows(window)) {
       const std::string& flow_id = flow->verdict().flow_id();
       const std::string community_id =
@@ -124,7 +124,7 @@ absl::StatusOr<SearchPage> SearchFlows(const v1::FindFlowsRequest& request, Sear
   const std::vector<int64_t> numbers =
       tables.windows.NumbersBefore(cursor.window + 1, since, kWindowsPerPage);
   for (const int64_t number : numbers) {
-    const v1::Window window = tables.windows.Load(number);
+    const internal::Window window = tables.windows.Load(number);
     std::vector<const v1::ScoredFlow*> flows = SampledFlows(window);
     std::ranges::sort(flows, std::greater<>(), NumberInRun);
     if (!search.Offer(flows, {number, number == cursor.window ? cursor.given : 0}))

@@ -6,15 +6,15 @@
 
 namespace driftgate {
 
-SensorDrift SensorMonitors::Judge(const v1::Window& window, const Controller& controller,
-                                  v1::SensorRecord& record, Tables& tables, Time now) {
+SensorDrift SensorMonitors::Judge(const internal::Window& window, const Controller& controller,
+                                  internal::SensorRecord& record, Tables& tables, Time now) {
   const Time traffic_end = window.has_end() ? FromProto(window.end()) : now;
   if (!record.has_traffic_start() || traffic_end < FromProto(record.traffic_start()))
     *record.mutable_traffic_start() = ToProto(traffic_end);
   if (!controller.incumbent() || controller.monitor().compare_with == nullptr) return {};
 
-  const v1::ControllerState& state = controller.state();
-  v1::TriggerState& run = *record.mutable_trigger();
+  const internal::ControllerState& state = controller.state();
+  internal::TriggerState& run = *record.mutable_trigger();
   if (record.baseline_epoch() != state.baseline_epoch()) {
     if (record.drift_window() != 0) Renew(controller, traffic_end, record, tables);
     record.set_baseline_epoch(state.baseline_epoch());
@@ -41,7 +41,7 @@ SensorDrift SensorMonitors::Judge(const v1::Window& window, const Controller& co
 }
 
 // As the controller does for its own: from the last day or, until there is one, since the drift.
-void SensorMonitors::Renew(const Controller& controller, Time traffic_end, v1::SensorRecord& record,
+void SensorMonitors::Renew(const Controller& controller, Time traffic_end, internal::SensorRecord& record,
                            Tables& tables) {
   const Time span_start = traffic_end - controller.options().baseline_span;
   const bool spans = FromProto(record.traffic_start()) <= span_start;
@@ -53,7 +53,7 @@ void SensorMonitors::Renew(const Controller& controller, Time traffic_end, v1::S
 }
 
 bool SensorMonitors::Learn(const std::vector<RetainedWindow>& windows, const Controller& controller,
-                           v1::SensorRecord& record, Tables& tables) {
+                           internal::SensorRecord& record, Tables& tables) {
   const ControllerOptions& options = controller.options();
   const int64_t number = controller.state().windows() + 1;
   const TrafficSample traffic =
@@ -69,13 +69,13 @@ bool SensorMonitors::Learn(const std::vector<RetainedWindow>& windows, const Con
   return true;
 }
 
-const SensorMonitors::Monitor* SensorMonitors::MonitorOf(const v1::SensorRecord& record,
+const SensorMonitors::Monitor* SensorMonitors::MonitorOf(const internal::SensorRecord& record,
                                                          const Controller& controller,
                                                          const Tables& tables) {
   if (const auto known = monitors_.find(record.name());
       known != monitors_.end() && known->second.reference_window == record.reference_window())
     return &known->second;
-  std::optional<v1::Baseline> reference = tables.sensors.Reference(record.name());
+  std::optional<internal::Baseline> reference = tables.sensors.Reference(record.name());
   // One that does not fit is learnt again.
   if (!reference || !ValidateBaseline(*reference, *controller.schema()).ok()) return nullptr;
   Monitor& monitor = monitors_[record.name()];

@@ -20,22 +20,22 @@ class SensorMonitors {
 
   // For the window that the controller is about to take. The caller stores `record` in the same
   // transaction.
-  SensorDrift Judge(const v1::Window& window, const Controller& controller,
-                    v1::SensorRecord& record, Tables& tables, Time now);
+  SensorDrift Judge(const internal::Window& window, const Controller& controller,
+                    internal::SensorRecord& record, Tables& tables, Time now);
 
  private:
   struct Monitor {
     int64_t reference_window = 0;
     // Only what names the features that moved.
-    v1::Baseline profiles;
+    internal::Baseline profiles;
     std::shared_ptr<const DriftDetector> detector;
   };
 
-  void Renew(const Controller& controller, Time traffic_end, v1::SensorRecord& record,
+  void Renew(const Controller& controller, Time traffic_end, internal::SensorRecord& record,
              Tables& tables);
   bool Learn(const std::vector<RetainedWindow>& windows, const Controller& controller,
-             v1::SensorRecord& record, Tables& tables);
-  const Monitor* MonitorOf(const v1::SensorRecord& record, const Controller& controller,
+             internal::SensorRecord& record, Tables& tables);
+  const Monitor* MonitorOf(const internal::SensorRecord& record, const Controller& controller,
                            const Tables& tables);
 
   // By sensor. A transaction that failed may have left one that is ahead of the store.

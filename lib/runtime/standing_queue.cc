@@ -43,7 +43,7 @@ class QueueFiller {
 
   void AskForTraining(int64_t count, int64_t turn) {
     std::vector<const v1::ScoredFlow*> sampled;
-    for (const v1::Window& window : windows_)
+    for (const internal::Window& window : windows_)
       std::ranges::copy(SampledFlows(window), std::back_inserter(sampled));
     random_.Shuffle(sampled);
     sampled.resize(std::min(sampled.size(), kCandidateFlows));
@@ -64,9 +64,9 @@ class QueueFiller {
     // Each sampled flow is as likely as the number of flows that it stands for.
     const v1::ScoredFlow* drawn = nullptr;
     double total = 0;
-    for (const v1::Window& window : std::span(windows_).subspan(windows_before_incumbent_)) {
-      const v1::Sample& sample =
-          SampleOf(window, of_alerts ? v1::SAMPLE_KIND_ALERTS : v1::SAMPLE_KIND_ALL);
+    for (const internal::Window& window : std::span(windows_).subspan(windows_before_incumbent_)) {
+      const internal::Sample& sample =
+          SampleOf(window, of_alerts ? internal::SAMPLE_KIND_ALERTS : internal::SAMPLE_KIND_ALL);
       for (const v1::ScoredFlow& flow : sample.flows()) {
         const v1::Verdict& verdict = flow.verdict();
         if (verdict.alert() != of_alerts || verdict.model_version() != request_.incumbent.version)
@@ -92,7 +92,7 @@ class QueueFiller {
   int64_t newest_;
   Random random_;
   // Oldest first.
-  std::vector<v1::Window> windows_;
+  std::vector<internal::Window> windows_;
   size_t windows_before_incumbent_ = 0;
 };
 

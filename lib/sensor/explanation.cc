@@ -10,9 +10,9 @@ namespace {
 constexpr size_t kFeaturesExplained = 5;
 constexpr int kBenignFlows = 4;
 
-v1::EvidenceRow MedianFlow(const v1::ModelBundle& bundle) {
-  v1::EvidenceRow row;
-  for (const v1::FeatureProfile& profile : bundle.baseline().profiles()) {
+internal::EvidenceRow MedianFlow(const internal::ModelBundle& bundle) {
+  internal::EvidenceRow row;
+  for (const internal::FeatureProfile& profile : bundle.baseline().profiles()) {
     const auto& shares = profile.shares();
     if (row.numbers_size() < bundle.schema().numbers_size()) {
       const auto at = std::ranges::lower_bound(shares, 0.5) - shares.begin();
@@ -26,7 +26,7 @@ v1::EvidenceRow MedianFlow(const v1::ModelBundle& bundle) {
 }
 
 // The first benign row of each of a few equal parts of the training set.
-Evidence BenignFlows(const v1::ModelBundle& bundle) {
+Evidence BenignFlows(const internal::ModelBundle& bundle) {
   Evidence rows;
   const auto part = [&](int number) {
     return bundle.training().begin() + number * bundle.training_size() / kBenignFlows;
@@ -40,8 +40,8 @@ Evidence BenignFlows(const v1::ModelBundle& bundle) {
 }
 
 // For each feature, numbers first, how the score of `base` changes when it takes that of `donor`.
-std::vector<double> Changes(const Model& model, const v1::EvidenceRow& base,
-                            const v1::EvidenceRow& donor) {
+std::vector<double> Changes(const Model& model, const internal::EvidenceRow& base,
+                            const internal::EvidenceRow& donor) {
   const int numbers = base.numbers_size();
   const int features = numbers + base.categories_size();
   FeatureRows rows;
@@ -69,10 +69,10 @@ std::vector<double> Changes(const Model& model, const v1::EvidenceRow& base,
 std::vector<v1::FeatureWeight> Explain(const Model& model, const v1::Flow& flow) {
   v1::ScoredFlow scored;
   *scored.mutable_flow() = flow;
-  const v1::EvidenceRow row = ToEvidence(scored);
+  const internal::EvidenceRow row = ToEvidence(scored);
   const Evidence benign = BenignFlows(model.bundle());
   std::vector<std::pair<double, int>> weights(flow.numbers_size() + flow.texts_size());
-  for (const v1::EvidenceRow& other : benign) {
+  for (const internal::EvidenceRow& other : benign) {
     const std::vector<double> without = Changes(model, row, other);
     const std::vector<double> alone = Changes(model, other, row);
     for (int i = 0; i < std::ssize(weights); ++i) {

@@ -31,7 +31,7 @@ struct BatchVerdicts {
 class Sensor {
  public:
   // Called with each closed window, in order. While it blocks, scoring does too.
-  using WindowSink = std::function<void(v1::Window)>;
+  using WindowSink = std::function<void(internal::Window)>;
 
   Sensor(const WindowOptions& options, std::string run, uint64_t seed, WindowSink sink)
       : options_(options), run_(std::move(run)), seed_(seed), sink_(std::move(sink)) {}

@@ -14,7 +14,7 @@ WindowBuilder::WindowBuilder(const WindowOptions& options, v1::FeatureSchema sch
       all_(MakeSampler(options.sample_flows)),
       alerts_(MakeSampler(options.sample_alerts)) {}
 
-std::optional<v1::Window> WindowBuilder::Add(const FlowBatch& batch, size_t row,
+std::optional<internal::Window> WindowBuilder::Add(const FlowBatch& batch, size_t row,
                                              const BatchScores& scores) {
   const int64_t number = next_flow();
   const Verdict verdict = scores.incumbent[row];
@@ -59,8 +59,8 @@ bool WindowBuilder::IsComplete() const {
   return (flows() >= options_.flows && span >= options_.span) || span >= options_.max_age;
 }
 
-v1::Sample& WindowBuilder::Drain(Sampler& sampler, v1::SampleKind kind, v1::Window& window) const {
-  v1::Sample& sample = *window.add_samples();
+internal::Sample& WindowBuilder::Drain(Sampler& sampler, internal::SampleKind kind, internal::Window& window) const {
+  internal::Sample& sample = *window.add_samples();
   sample.set_kind(kind);
   sample.set_population(static_cast<int64_t>(sampler.reservoir.seen()));
   for (size_t slot = 0; slot < sampler.reservoir.size(); ++slot) {
@@ -73,9 +73,9 @@ v1::Sample& WindowBuilder::Drain(Sampler& sampler, v1::SampleKind kind, v1::Wind
   return sample;
 }
 
-std::optional<v1::Window> WindowBuilder::Flush() {
+std::optional<internal::Window> WindowBuilder::Flush() {
   if (flows() == 0) return std::nullopt;
-  v1::Window window;
+  internal::Window window;
   window.set_run(run_);
   window.set_first_flow(first_flow_);
   window.set_flows(flows());
@@ -86,12 +86,12 @@ std::optional<v1::Window> WindowBuilder::Flush() {
   }
   if (std::exchange(any_unscored_, false)) *window.mutable_schema() = schema_;
   first_flow_ = next_flow();
-  Drain(all_, v1::SAMPLE_KIND_ALL, window);
-  Drain(alerts_, v1::SAMPLE_KIND_ALERTS, window);
+  Drain(all_, internal::SAMPLE_KIND_ALL, window);
+  Drain(alerts_, internal::SAMPLE_KIND_ALERTS, window);
   for (auto& [versions, contest] : contests_) {
-    for (v1::Sample* sample :
-         {&Drain(contest.shadow_only, v1::SAMPLE_KIND_SHADOW_ONLY, window),
-          &Drain(contest.incumbent_only, v1::SAMPLE_KIND_INCUMBENT_ONLY, window)}) {
+    for (internal::Sample* sample :
+         {&Drain(contest.shadow_only, internal::SAMPLE_KIND_SHADOW_ONLY, window),
+          &Drain(contest.incumbent_only, internal::SAMPLE_KIND_INCUMBENT_ONLY, window)}) {
       sample->set_incumbent_version(versions.first);
       sample->set_shadow_version(versions.second);
       sample->set_compared(contest.compared);

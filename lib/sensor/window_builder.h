@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "driftgate/v1/window.pb.h"
+#include "driftgate/internal/window.pb.h"
 #include "lib/base/random.h"
 #include "lib/flow/batch.h"
 #include "lib/sensor/event_clock.h"
@@ -36,9 +36,9 @@ class WindowBuilder {
                 uint64_t seed);
 
   // Returns the window that this flow closed, if it did.
-  std::optional<v1::Window> Add(const FlowBatch& batch, size_t row, const BatchScores& scores);
+  std::optional<internal::Window> Add(const FlowBatch& batch, size_t row, const BatchScores& scores);
   // Closes the window early. Nothing if it is empty.
-  std::optional<v1::Window> Flush();
+  std::optional<internal::Window> Flush();
 
   // The number that the next flow gets, from 1.
   int64_t next_flow() const { return first_flow_ + flows(); }
@@ -61,7 +61,7 @@ class WindowBuilder {
 
   Sampler MakeSampler(int cap) const { return {Reservoir(cap), FlowBatch(schema_)}; }
   Contest& ContestOf(int64_t incumbent_version, int64_t shadow_version);
-  v1::Sample& Drain(Sampler& sampler, v1::SampleKind kind, v1::Window& window) const;
+  internal::Sample& Drain(Sampler& sampler, internal::SampleKind kind, internal::Window& window) const;
   bool IsComplete() const;
 
   WindowOptions options_;

@@ -9,8 +9,8 @@ namespace driftgate {
 namespace {
 
 // From a row of flow, label, source and rule.
-v1::EvidenceRow LabelledRow(Query& query) {
-  v1::EvidenceRow row = ToEvidence(query.Parse<v1::ScoredFlow>(0));
+internal::EvidenceRow LabelledRow(Query& query) {
+  internal::EvidenceRow row = ToEvidence(query.Parse<v1::ScoredFlow>(0));
   row.set_label(static_cast<v1::Label>(query.Integer(1)));
   row.set_source(static_cast<v1::LabelSource>(query.Integer(2)));
   row.set_rule_id(query.Integer(3));

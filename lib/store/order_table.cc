@@ -7,17 +7,17 @@
 
 namespace driftgate {
 
-v1::Order OrderTable::Last() const {
+internal::Order OrderTable::Last() const {
   return Query(db_, "SELECT message FROM checkpoints WHERE name = 'order'")
-      .One<v1::Order>()
-      .value_or(v1::Order());
+      .One<internal::Order>()
+      .value_or(internal::Order());
 }
 
-void OrderTable::Put(const v1::Order& order) {
+void OrderTable::Put(const internal::Order& order) {
   Query(db_, "REPLACE INTO checkpoints VALUES ('order', ?)", order).exec();
   std::vector<std::string> unnamed;
   for (Query held(db_, "SELECT sha256 FROM order_bundles"); held.executeStep();) {
-    if (std::ranges::count(order.bundles(), held.Text(0), &v1::BundleDigest::sha256) == 0)
+    if (std::ranges::count(order.bundles(), held.Text(0), &internal::BundleDigest::sha256) == 0)
       unnamed.push_back(held.Text(0));
   }
   for (const std::string& sha256 : unnamed)

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "driftgate/v1/fleet.pb.h"
+#include "driftgate/internal/fleet.pb.h"
 
 namespace SQLite {
 class Database;
@@ -18,9 +18,9 @@ class OrderTable {
   explicit OrderTable(SQLite::Database& db) : db_(db) {}
 
   // Empty if there has been none.
-  v1::Order Last() const;
+  internal::Order Last() const;
   // Drops the bundles that it does not name.
-  void Put(const v1::Order& order);
+  void Put(const internal::Order& order);
 
   std::optional<std::string> Bundle(const std::string& sha256) const;
   void PutBundle(const std::string& sha256, const std::string& bytes);

@@ -9,7 +9,7 @@
 
 namespace driftgate {
 
-void Pruner::PruneHistory(const RetentionOptions& retention, const v1::ControllerState& state,
+void Pruner::PruneHistory(const RetentionOptions& retention, const internal::ControllerState& state,
                           Time now) {
   std::set<int64_t> reachable(state.kept_versions().begin(), state.kept_versions().end());
   reachable.insert({state.deployment().incumbent_version(),
@@ -34,7 +34,7 @@ void Pruner::PruneHistory(const RetentionOptions& retention, const v1::Controlle
   Query(db_, "DELETE FROM alerts WHERE store_time < ?", now - retention.max_age).exec();
 }
 
-void Pruner::PruneRequests(const RetentionOptions& retention, const v1::ControllerState& state,
+void Pruner::PruneRequests(const RetentionOptions& retention, const internal::ControllerState& state,
                            Time now) {
   // The label budget counts the last day's.
   const Time before = now - std::max<Duration>(retention.max_age, std::chrono::days(1));

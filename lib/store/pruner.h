@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driftgate/v1/state.pb.h"
+#include "driftgate/internal/state.pb.h"
 #include "lib/store/window_table.h"
 
 namespace driftgate {
@@ -12,9 +12,9 @@ class Pruner {
   explicit Pruner(SQLite::Database& db) : db_(db) {}
 
   // Models, proposals, events, window summaries and alerts. Its cost is that of what it removes.
-  void PruneHistory(const RetentionOptions& retention, const v1::ControllerState& state, Time now);
+  void PruneHistory(const RetentionOptions& retention, const internal::ControllerState& state, Time now);
   // Old requests that nobody answered, with their flows. It reads every old request.
-  void PruneRequests(const RetentionOptions& retention, const v1::ControllerState& state, Time now);
+  void PruneRequests(const RetentionOptions& retention, const internal::ControllerState& state, Time now);
 
  private:
   SQLite::Database& db_;

@@ -12,21 +12,21 @@ absl::Status NoSuchModel(int64_t version) {
 
 }  // namespace
 
-v1::ControllerState Registry::State() const {
+internal::ControllerState Registry::State() const {
   return Query(db_, "SELECT message FROM checkpoints WHERE name = 'controller'")
-      .One<v1::ControllerState>()
-      .value_or(v1::ControllerState());
+      .One<internal::ControllerState>()
+      .value_or(internal::ControllerState());
 }
 
-void Registry::PutState(const v1::ControllerState& state) {
+void Registry::PutState(const internal::ControllerState& state) {
   Query(db_, "REPLACE INTO checkpoints VALUES ('controller', ?)", state).exec();
 }
 
-std::optional<v1::Baseline> Registry::Baseline() const {
-  return Query(db_, "SELECT message FROM checkpoints WHERE name = 'baseline'").One<v1::Baseline>();
+std::optional<internal::Baseline> Registry::Baseline() const {
+  return Query(db_, "SELECT message FROM checkpoints WHERE name = 'baseline'").One<internal::Baseline>();
 }
 
-void Registry::PutBaseline(const v1::Baseline* baseline) {
+void Registry::PutBaseline(const internal::Baseline* baseline) {
   Query(db_, "DELETE FROM checkpoints WHERE name = 'baseline'").exec();
   if (baseline != nullptr)
     Query(db_, "INSERT INTO checkpoints VALUES ('baseline', ?)", *baseline).exec();
@@ -42,7 +42,7 @@ void Registry::AddModel(const VersionedModel& model, int64_t proposal_id, Time n
   info.set_size_bytes(std::ssize(model.model->bytes()));
   Query(db_, "INSERT INTO models VALUES (?, ?, ?)", model.version, info, Blob{model.model->bytes()})
       .exec();
-  for (const v1::EvidenceRow& row : model.model->bundle().training()) {
+  for (const internal::EvidenceRow& row : model.model->bundle().training()) {
     if (row.flow_id().empty()) continue;
     Query(db_,
           "INSERT OR IGNORE INTO model_flows SELECT flow_id, ?, ? FROM flows WHERE flow_id = ?",

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "driftgate/v1/state.pb.h"
+#include "driftgate/internal/state.pb.h"
 #include "driftgate/v1/status.pb.h"
 #include "lib/exchange/deployment.h"
 
@@ -21,11 +21,11 @@ class Registry {
   explicit Registry(SQLite::Database& db) : db_(db) {}
 
   // Empty in a new store.
-  v1::ControllerState State() const;
-  void PutState(const v1::ControllerState& state);
-  std::optional<v1::Baseline> Baseline() const;
+  internal::ControllerState State() const;
+  void PutState(const internal::ControllerState& state);
+  std::optional<internal::Baseline> Baseline() const;
   // Null removes it.
-  void PutBaseline(const v1::Baseline* baseline);
+  void PutBaseline(const internal::Baseline* baseline);
 
   void AddModel(const VersionedModel& model, int64_t proposal_id, Time now);
   // Verifies the bundle.

@@ -105,7 +105,7 @@ Evidence RequestTable::Answers(const Draw& draw, std::optional<int> lapsed) cons
   while (query.executeStep()) {
     if (query.isColumnNull(1) && !lapsed) continue;
     if (query.isColumnNull(1) && std::ssize(rows) >= *lapsed) break;
-    v1::EvidenceRow& row = rows.emplace_back(ToEvidence(query.Parse<v1::ScoredFlow>(0)));
+    internal::EvidenceRow& row = rows.emplace_back(ToEvidence(query.Parse<v1::ScoredFlow>(0)));
     const auto label = static_cast<v1::Label>(query.Integer(1));
     row.set_label(IsKnown(label) ? label : v1::LABEL_UNSURE);
     row.set_source(static_cast<v1::LabelSource>(query.Integer(2)));
@@ -193,7 +193,7 @@ std::vector<std::pair<std::string, v1::Label>> RequestTable::InputLabels(
 }
 
 void RequestTable::AddContested(int64_t proposal_id, bool challenger_only, int64_t window,
-                                const v1::Sample& sample) {
+                                const internal::Sample& sample) {
   Query(db_, "INSERT INTO contested_samples VALUES (NULL, ?, ?, ?, ?, ?, 0, ?)", proposal_id,
         challenger_only, window, sample.population(), sample.flows_size(), sample)
       .exec();
@@ -221,7 +221,7 @@ std::optional<v1::ScoredFlow> RequestTable::TakeContested(int64_t proposal_id, b
       "UPDATE contested_samples SET taken = taken + 1 WHERE id = ? RETURNING sample, taken - 1",
       id);
   taken.executeStep();
-  const auto sample = taken.Parse<v1::Sample>(0);
+  const auto sample = taken.Parse<internal::Sample>(0);
   if (taken.Integer(1) >= sample.flows_size()) throw DamagedRecord("a contested sample is short");
   return sample.flows(static_cast<int>(taken.Integer(1)));
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driftgate/v1/label.pb.h"
-#include "driftgate/v1/window.pb.h"
+#include "driftgate/internal/window.pb.h"
 #include "lib/base/random.h"
 #include "lib/base/time.h"
 #include "lib/model/evidence_rows.h"
@@ -90,7 +90,7 @@ class RequestTable {
 
   // `sample` is in random order. A proposal has one contested probe at a time.
   void AddContested(int64_t proposal_id, bool challenger_only, int64_t window,
-                    const v1::Sample& sample);
+                    const internal::Sample& sample);
   // Uniform over the flows of that side that have not been taken: a window in proportion to its
   // count, then one of its sample.
   std::optional<v1::ScoredFlow> TakeContested(int64_t proposal_id, bool challenger_only,

@@ -4,24 +4,24 @@
 
 namespace driftgate {
 
-absl::StatusOr<v1::SensorRecord> SensorTable::Find(const std::string& name) const {
+absl::StatusOr<internal::SensorRecord> SensorTable::Find(const std::string& name) const {
   if (auto known =
-          Query(db_, "SELECT record FROM sensors WHERE name = ?", name).One<v1::SensorRecord>())
+          Query(db_, "SELECT record FROM sensors WHERE name = ?", name).One<internal::SensorRecord>())
     return *std::move(known);
   if (CountSince(Time::min()) >= kMaxSensors)
     return FailedPrecondition("the fleet is at its limit of {} sensors", kMaxSensors);
-  v1::SensorRecord record;
+  internal::SensorRecord record;
   record.set_name(name);
   return record;
 }
 
-void SensorTable::Put(v1::SensorRecord record, Time now) {
+void SensorTable::Put(internal::SensorRecord record, Time now) {
   *record.mutable_last_time() = ToProto(now);
   Query(db_, "REPLACE INTO sensors VALUES (?, ?, ?)", record.name(), now, record).exec();
 }
 
-std::vector<v1::SensorRecord> SensorTable::List() const {
-  return Query(db_, "SELECT record FROM sensors ORDER BY name").All<v1::SensorRecord>();
+std::vector<internal::SensorRecord> SensorTable::List() const {
+  return Query(db_, "SELECT record FROM sensors ORDER BY name").All<internal::SensorRecord>();
 }
 
 int SensorTable::CountSince(Time time) const {
@@ -38,12 +38,12 @@ void SensorTable::Forget(Time time) {
   Query(db_, "DELETE FROM sensors WHERE last_time < ?", time).exec();
 }
 
-std::optional<v1::Baseline> SensorTable::Reference(const std::string& name) const {
+std::optional<internal::Baseline> SensorTable::Reference(const std::string& name) const {
   return Query(db_, "SELECT baseline FROM sensor_references WHERE name = ?", name)
-      .One<v1::Baseline>();
+      .One<internal::Baseline>();
 }
 
-void SensorTable::PutReference(const std::string& name, const v1::Baseline& reference) {
+void SensorTable::PutReference(const std::string& name, const internal::Baseline& reference) {
   Query(db_, "REPLACE INTO sensor_references VALUES (?, ?)", name, reference).exec();
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "driftgate/v1/bundle.pb.h"
-#include "driftgate/v1/state.pb.h"
+#include "driftgate/internal/bundle.pb.h"
+#include "driftgate/internal/state.pb.h"
 #include "lib/base/status.h"
 #include "lib/base/time.h"
 #include "lib/exchange/stream.h"
@@ -23,17 +23,17 @@ class SensorTable {
   explicit SensorTable(SQLite::Database& db) : db_(db) {}
 
   // A blank one for a sensor that is new, unless there are too many.
-  absl::StatusOr<v1::SensorRecord> Find(const std::string& name) const;
-  void Put(v1::SensorRecord record, Time now);
+  absl::StatusOr<internal::SensorRecord> Find(const std::string& name) const;
+  void Put(internal::SensorRecord record, Time now);
   // By name.
-  std::vector<v1::SensorRecord> List() const;
+  std::vector<internal::SensorRecord> List() const;
   // Of those that were last put at `time` or later.
   int CountSince(Time time) const;
   // Drops those that were last put before `time`. Their receipts stay.
   void Forget(Time time);
 
-  std::optional<v1::Baseline> Reference(const std::string& name) const;
-  void PutReference(const std::string& name, const v1::Baseline& reference);
+  std::optional<internal::Baseline> Reference(const std::string& name) const;
+  void PutReference(const std::string& name, const internal::Baseline& reference);
   void DropReferences();
 
   // Notes that a run's numbers `first` to `last` have come, and returns how many were passed over.

@@ -18,7 +18,7 @@ static_assert(std::endian::native == std::endian::little, "window_keys holds int
 
 uint32_t KeyOf(std::string_view id) { return static_cast<uint32_t>(StableHash(id)); }
 
-std::vector<uint32_t> KeysOf(const v1::Window& window) {
+std::vector<uint32_t> KeysOf(const internal::Window& window) {
   std::vector<uint32_t> keys;
   for (const v1::ScoredFlow* scored : SampledFlows(window)) {
     const v1::Flow& flow = scored->flow();
@@ -43,7 +43,7 @@ std::vector<RetainedWindow> OldestFirst(Query& newest_first) {
 
 }  // namespace
 
-void WindowTable::Add(const v1::WindowSummary& summary, const v1::Window& window, Time now) {
+void WindowTable::Add(const v1::WindowSummary& summary, const internal::Window& window, Time now) {
   const std::string record = Compress(window.SerializeAsString());
   const std::vector<uint32_t> keys = KeysOf(window);
   const Blob key_bytes{
@@ -99,13 +99,13 @@ std::vector<RetainedWindow> WindowTable::RetainedOf(const std::string& sensor, i
   return OldestFirst(query);
 }
 
-v1::Window WindowTable::Load(int64_t number) const {
+internal::Window WindowTable::Load(int64_t number) const {
   Query query(db_, "SELECT record FROM window_records WHERE number = ?", number);
   if (!query.executeStep()) return {};
   const absl::StatusOr<std::string> record = Decompress(query.Text(0), kMaxWindowBytes);
   if (!record.ok())
     throw DamagedRecord(fmt::format("window {}: {}", number, MessageOf(record.status())));
-  return Query::ParseRecord<v1::Window>(*record);
+  return Query::ParseRecord<internal::Window>(*record);
 }
 
 int64_t WindowTable::NumberOf(const FlowId& id) const {

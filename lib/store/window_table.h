@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "driftgate/v1/window.pb.h"
+#include "driftgate/internal/window.pb.h"
 #include "lib/base/time.h"
 #include "lib/exchange/window.h"
 
@@ -35,7 +35,7 @@ class WindowTable {
  public:
   explicit WindowTable(SQLite::Database& db) : db_(db) {}
 
-  void Add(const v1::WindowSummary& summary, const v1::Window& window, Time now);
+  void Add(const v1::WindowSummary& summary, const internal::Window& window, Time now);
   void Update(const v1::WindowSummary& summary);
   void Prune(const RetentionOptions& retention, Time now);
   // Their summaries stay.
@@ -47,7 +47,7 @@ class WindowTable {
   std::vector<RetainedWindow> RetainedOf(const std::string& sensor, int64_t first_number,
                                          Time since, int limit) const;
   // Empty if it is not retained.
-  v1::Window Load(int64_t number) const;
+  internal::Window Load(int64_t number) const;
   // The retained window that the flow was part of, or 0. Its samples may lack the flow.
   int64_t NumberOf(const FlowId& id) const;
   // The retained windows that may have sampled a flow with one of these source ids or Community

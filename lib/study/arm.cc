@@ -58,12 +58,12 @@ class Observer {
 
   // No flow of the evaluation role is ever labelled: a policy that chooses its labels sees the
   // training role instead, and any other finds its contested flows in the probe role.
-  v1::Window Window(const Deployment& deployment, int number) {
+  internal::Window Window(const Deployment& deployment, int number) {
     if (chooses_labels_) return Observe(Role::kTraining, deployment, number, stream_);
-    v1::Window window = Observe(Role::kEvaluation, {deployment.incumbent}, number, stream_);
+    internal::Window window = Observe(Role::kEvaluation, {deployment.incumbent}, number, stream_);
     if (deployment.shadows.empty()) return window;
-    const v1::Window probed = Observe(Role::kProbe, deployment, number, probe_);
-    for (const v1::Sample& sample : probed.samples()) {
+    const internal::Window probed = Observe(Role::kProbe, deployment, number, probe_);
+    for (const internal::Sample& sample : probed.samples()) {
       if (sample.shadow_version() != 0) *window.add_samples() = sample;
     }
     return window;
@@ -78,12 +78,12 @@ class Observer {
     return {.flows = flows, .sample_flows = options.monitor.sample_flows, .sample_alerts = 0};
   }
 
-  v1::Window Observe(Role role, const Deployment& deployment, int number, WindowBuilder& builder) {
+  internal::Window Observe(Role role, const Deployment& deployment, int number, WindowBuilder& builder) {
     const FlowBatch flows = StreamWindow(timeline_, number, timeline_.options.prevalence, role);
     scores_.Compute(deployment, flows.features());
-    std::optional<v1::Window> window;
+    std::optional<internal::Window> window;
     for (size_t row = 0; row < flows.size(); ++row) window = builder.Add(flows, row, scores_);
-    return std::move(window).value_or(v1::Window());
+    return std::move(window).value_or(internal::Window());
   }
 
   const Timeline& timeline_;

@@ -29,9 +29,9 @@ class OfflineLoop {
   }
 
   // Whatever this window leads to is serving when the call returns.
-  absl::Status Close(v1::Window window, Time now) {
+  absl::Status Close(internal::Window window, Time now) {
     RETURN_IF_ERROR(
-        Dispatch(WindowClosed{std::make_shared<const v1::Window>(std::move(window))}, now));
+        Dispatch(WindowClosed{std::make_shared<const internal::Window>(std::move(window))}, now));
     return Dispatch(Tick{}, now);
   }
 

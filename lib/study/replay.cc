@@ -39,7 +39,7 @@ absl::Status Replay::Add(const FlowBatch& batch, std::vector<Verdict>& verdicts)
     ++result_.flows;
     result_.alerts += verdict.alert ? 1 : 0;
     result_.accuracy.Add(batch.record(row).label, verdict.alert);
-    std::optional<v1::Window> window = builder_.Add(batch, row, scores_);
+    std::optional<internal::Window> window = builder_.Add(batch, row, scores_);
     if (!window) continue;
     closing_rows_.push_back(row);
     RETURN_IF_ERROR(Close(*std::move(window)));
@@ -52,7 +52,7 @@ absl::Status Replay::Add(const FlowBatch& batch, std::vector<Verdict>& verdicts)
   return absl::OkStatus();
 }
 
-absl::Status Replay::Close(v1::Window window) {
+absl::Status Replay::Close(internal::Window window) {
   ++result_.windows;
   if (!result_.start && window.has_start()) result_.start = FromProto(window.start());
   if (budget_) {

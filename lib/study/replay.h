@@ -59,7 +59,7 @@ class Replay {
 
  private:
   Replay(const LoopOptions& options, const v1::FeatureSchema& schema);
-  absl::Status Close(v1::Window window);
+  absl::Status Close(internal::Window window);
   absl::Status AddToTrace();
 
   Duration window_span_;

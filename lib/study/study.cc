@@ -17,11 +17,11 @@ namespace {
 // once.
 class MemberCache {
  public:
-  absl::StatusOr<v1::Member> Train(const Evidence& rows, const LearnerOptions& options,
-                                   uint64_t seed, const v1::Preprocessing* frozen) {
+  absl::StatusOr<internal::Member> Train(const Evidence& rows, const LearnerOptions& options,
+                                   uint64_t seed, const internal::Preprocessing* frozen) {
     uint64_t key =
         DeriveSeed(seed, options.name, (options.calibrate ? 2 : 0) + (frozen != nullptr ? 1 : 0));
-    for (const v1::EvidenceRow& row : rows) {
+    for (const internal::EvidenceRow& row : rows) {
       key = DeriveSeed(key ^ VectorHash(row), IsAttack(row) ? "attack" : "benign", row.weight());
     }
     if (!members_.contains(key)) members_.emplace(key, TrainMember(rows, options, seed, frozen));
@@ -29,7 +29,7 @@ class MemberCache {
   }
 
  private:
-  std::map<uint64_t, absl::StatusOr<v1::Member>> members_;
+  std::map<uint64_t, absl::StatusOr<internal::Member>> members_;
 };
 
 absl::StatusOr<std::vector<Arm>> ListArms(const StudyOptions& options,

@@ -20,7 +20,7 @@ class ControllerTest : public testing::Test {
 
   // As after a crash: only what was saved is left.
   void Restart() {
-    const v1::ControllerState state = controller_->state();
+    const internal::ControllerState state = controller_->state();
     job_.reset();
     asked_.reset();
     controller_ =
@@ -72,7 +72,7 @@ class ControllerTest : public testing::Test {
     ASSERT_TRUE(asked_);
     const Acquire request = *std::exchange(asked_, std::nullopt);
     Evidence& rows = answers_[request.key];
-    for (v1::EvidenceRow& row :
+    for (internal::EvidenceRow& row :
          MakeEvidence(regime, request.count - rows.size(), random_, true, attack_share)) {
       row.set_label(instead.value_or(row.label()));
       rows.push_back(row);

@@ -1,4 +1,4 @@
-#include "daemon/access.h"
+#include "daemon/access/access.h"
 
 #include "lib/base/codec.h"
 #include "tests/support/testing.h"

@@ -1,4 +1,4 @@
-#include "daemon/outlet.h"
+#include "daemon/outputs/outlet.h"
 
 #include "tests/support/testing.h"
 

@@ -21,13 +21,13 @@ Matrix Constant(double value) {
   return matrix;
 }
 
-v1::Baseline OldBaseline(Random& random) {
+internal::Baseline OldBaseline(Random& random) {
   const Evidence rows = MakeEvidence(Regime::kOld, 2256, random);
   return MakeBaseline(FitPreprocessing(rows, 8), TrafficSample::Split(rows, 256));
 }
 
 std::optional<size_t> FirstAlarm(const char* monitor, const std::string& errors) {
-  v1::ErrorMonitorState state;
+  internal::ErrorMonitorState state;
   for (size_t i = 0; i < errors.size(); ++i) {
     if (FindMonitor(monitor).value()->observe_error(errors[i] == '1', state)) return i;
   }
@@ -91,7 +91,7 @@ TEST(WindowMonitors, EqualConstantsAreNoDriftAndChangedOnesAre) {
 
 TEST(DriftDetector, EveryMonitorSeesANewAttack) {
   Random random(1, "flows");
-  const v1::Baseline baseline = OldBaseline(random);
+  const internal::Baseline baseline = OldBaseline(random);
   for (const MonitorKind& kind : Monitors()) {
     if (kind.compare_with == nullptr) continue;
     const DriftDetector detector(baseline, kind, {.sample_flows = 128, .calibration_windows = 10},
@@ -121,7 +121,7 @@ TEST(DriftDetector, StationaryWindowsOfAnySizeAlarmAtTheCalibratedRate) {
 
 TEST(DriftDetector, ReportsAThresholdThatNothingCanExceed) {
   Random random(1, "flows");
-  v1::Baseline baseline = OldBaseline(random);
+  internal::Baseline baseline = OldBaseline(random);
   for (float& value : *baseline.mutable_calibration()->mutable_values()) value += 100;
   EXPECT_TRUE(DriftDetector(baseline, *FindMonitor("ks").value(), {}, 1).saturated());
 }

@@ -13,7 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
 import grpc
-from driftgate.v1 import bundle_pb2, flow_pb2, label_pb2, label_service_pb2, model_service_pb2
+from driftgate.internal import bundle_pb2
+from driftgate.v1 import flow_pb2, label_pb2, label_service_pb2, model_service_pb2
 from driftgate.v1 import proposal_pb2, status_pb2
 from harness import TIMEOUT, Case, batch_of, synthetic_rows, until
 

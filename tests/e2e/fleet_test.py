@@ -10,7 +10,8 @@ import unittest
 from pathlib import Path
 
 import grpc
-from driftgate.v1 import fleet_pb2, flow_pb2, model_service_pb2, proposal_pb2, status_pb2
+from driftgate.internal import fleet_pb2
+from driftgate.v1 import flow_pb2, model_service_pb2, proposal_pb2, status_pb2
 from fleet import FleetCase
 from harness import batch_of, synthetic_rows, until
 

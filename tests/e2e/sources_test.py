@@ -13,7 +13,8 @@ import unittest
 from contextlib import closing
 
 import grpc
-from driftgate.v1 import source_pb2, window_pb2
+from driftgate.internal import window_pb2
+from driftgate.v1 import source_pb2
 from harness import TIMEOUT, Case, synthetic_rows
 
 TUPLE = ["proto", "src_ip", "src_port", "dest_ip", "dest_port"]

@@ -41,7 +41,7 @@ class TrainingSetTest : public testing::Test {
   }
 
   Random random_{1, "labels"};
-  v1::ModelBundle incumbent_;
+  internal::ModelBundle incumbent_;
 };
 
 TEST_F(TrainingSetTest, TopsUpToParityAndWeighsFreshRowsUp) {
@@ -75,7 +75,7 @@ TEST_F(TrainingSetTest, WithoutTopUpItIsTheFreshRowsOrHalfOfThemForReplay) {
   const TrainingSet replay =
       Build(Labels(10, 10), {.top_up = false, .old_rows = OldRows::kFirstModel});
   EXPECT_EQ(replay.training.size(), 40);
-  EXPECT_EQ(std::ranges::count(replay.training, "", &v1::EvidenceRow::flow_id), 20);
+  EXPECT_EQ(std::ranges::count(replay.training, "", &internal::EvidenceRow::flow_id), 20);
 }
 
 TEST_F(TrainingSetTest, AHoldoutIsBalancedAndSharesNoVectorWithTraining) {
@@ -112,7 +112,7 @@ TEST(Collector, BalancesTrainingButLeavesTheMonitorTheNaturalPrevalence) {
   EXPECT_EQ(evidence.training.size(), 200);
   EXPECT_EQ(std::ranges::count_if(evidence.training, IsAttack), 100);
   EXPECT_NEAR(std::ranges::count_if(evidence.traffic.reference, IsAttack), 26, 15);
-  v1::ModelBundle trained;
+  internal::ModelBundle trained;
   trained.mutable_training()->Add(evidence.training.begin(), evidence.training.end());
   EXPECT_GT(evidence.validation.size(), 256);
   EXPECT_EQ(CountSharedVectors(evidence.validation, trained), 0);

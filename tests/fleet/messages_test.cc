@@ -13,16 +13,16 @@
 namespace driftgate {
 namespace {
 
-v1::Window NoisyWindow(int flows, int features) {
+internal::Window NoisyWindow(int flows, int features) {
   Random random(1, "window");
-  v1::Window window;
+  internal::Window window;
   window.set_run("edge.r1");
   window.set_first_flow(1);
   window.set_flows(flows);
   for (int feature = 0; feature < features; ++feature)
     window.mutable_schema()->add_numbers(fmt::format("n{}", feature));
-  v1::Sample& sample = *window.add_samples();
-  sample.set_kind(v1::SAMPLE_KIND_ALL);
+  internal::Sample& sample = *window.add_samples();
+  sample.set_kind(internal::SAMPLE_KIND_ALL);
   sample.set_population(flows);
   for (int number = 1; number <= flows; ++number) {
     v1::ScoredFlow& scored = *sample.add_flows();
@@ -33,11 +33,11 @@ v1::Window NoisyWindow(int flows, int features) {
   return window;
 }
 
-v1::ScoredFlow& FirstOf(v1::Window& window) { return *window.mutable_samples(0)->mutable_flows(0); }
+v1::ScoredFlow& FirstOf(internal::Window& window) { return *window.mutable_samples(0)->mutable_flows(0); }
 
 TEST(ParcelTest, AWindowArrivesAsItWasButNamedAndWithoutLabels) {
-  v1::Window window = NoisyWindow(8, 3);
-  v1::Window labelled = window;
+  internal::Window window = NoisyWindow(8, 3);
+  internal::Window labelled = window;
   FirstOf(labelled).mutable_flow()->set_label(v1::LABEL_BENIGN);
   labelled.set_sensor("another");
   window.set_sensor("edge");
@@ -48,8 +48,8 @@ TEST(ParcelTest, AWindowArrivesAsItWasButNamedAndWithoutLabels) {
 TEST(ParcelTest, ALargeWindowIsThinnedEvenlyAndKeepsItsCounts) {
   const std::string bytes = PackWindow(NoisyWindow(2048, 200));
   EXPECT_LE(bytes.size(), kMaxNatsMessageBytes);
-  const v1::Window window = UnpackWindow(bytes, "edge").value();
-  const v1::Sample& sample = window.samples(0);
+  const internal::Window window = UnpackWindow(bytes, "edge").value();
+  const internal::Sample& sample = window.samples(0);
   EXPECT_EQ(window.flows(), 2048);
   EXPECT_EQ(sample.population(), 2048);
   ASSERT_EQ(sample.flows_size(), 512);
@@ -60,38 +60,38 @@ TEST(ParcelTest, ALargeWindowIsThinnedEvenlyAndKeepsItsCounts) {
 }
 
 TEST(ParcelTest, RefusesAWindowThatTheCoordinatorCouldNotUse) {
-  const std::vector<std::pair<const char*, std::function<void(v1::Window&)>>> faults = {
-      {"not this sensor's", [](v1::Window& w) { w.set_run("edge2.r1"); }},
-      {"do not add up", [](v1::Window& w) { w.set_flows(0); }},
-      {"do not add up", [](v1::Window& w) { w.set_alerts(9); }},
-      {"do not add up", [](v1::Window& w) { w.set_first_flow(INT64_MAX); }},
-      {"do not add up", [](v1::Window& w) { w.mutable_samples(0)->clear_flows(); }},
-      {"do not add up", [](v1::Window& w) { w.mutable_samples(0)->set_population(7); }},
-      {"out of range", [](v1::Window& w) { w.mutable_end()->set_seconds(INT64_MAX); }},
-      {"names no feature", [](v1::Window& w) { w.clear_schema(); }},
-      {"4 numbers", [](v1::Window& w) { FirstOf(w).mutable_flow()->add_numbers(1); }},
-      {"a flow", [](v1::Window& w) { FirstOf(w).mutable_flow()->set_src_ip("nowhere"); }},
-      {"no number", [](v1::Window& w) { FirstOf(w).mutable_verdict()->set_score(NAN); }},
-      {"its own", [](v1::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("b.r1-1"); }},
-      {"its own", [](v1::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("edge.r1-9"); }},
+  const std::vector<std::pair<const char*, std::function<void(internal::Window&)>>> faults = {
+      {"not this sensor's", [](internal::Window& w) { w.set_run("edge2.r1"); }},
+      {"do not add up", [](internal::Window& w) { w.set_flows(0); }},
+      {"do not add up", [](internal::Window& w) { w.set_alerts(9); }},
+      {"do not add up", [](internal::Window& w) { w.set_first_flow(INT64_MAX); }},
+      {"do not add up", [](internal::Window& w) { w.mutable_samples(0)->clear_flows(); }},
+      {"do not add up", [](internal::Window& w) { w.mutable_samples(0)->set_population(7); }},
+      {"out of range", [](internal::Window& w) { w.mutable_end()->set_seconds(INT64_MAX); }},
+      {"names no feature", [](internal::Window& w) { w.clear_schema(); }},
+      {"4 numbers", [](internal::Window& w) { FirstOf(w).mutable_flow()->add_numbers(1); }},
+      {"a flow", [](internal::Window& w) { FirstOf(w).mutable_flow()->set_src_ip("nowhere"); }},
+      {"no number", [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_score(NAN); }},
+      {"its own", [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("b.r1-1"); }},
+      {"its own", [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("edge.r1-9"); }},
   };
   for (const auto& [cause, spoil] : faults) {
-    v1::Window window = NoisyWindow(8, 3);
+    internal::Window window = NoisyWindow(8, 3);
     spoil(window);
     EXPECT_THAT(UnpackWindow(PackWindow(window), "edge"), FailsWith(cause));
   }
-  v1::Parcel newer;
+  internal::Parcel newer;
   newer.set_format_version(2);
   EXPECT_THAT(UnpackWindow(newer.SerializeAsString(), "edge"), FailsWith("upgrade"));
 }
 
 TEST(ParcelTest, ManyAlertsAreSplitAmongMessagesThatFit) {
-  const v1::Window window = NoisyWindow(400, 1000);
-  v1::Findings findings;
+  const internal::Window window = NoisyWindow(400, 1000);
+  internal::Findings findings;
   for (const v1::ScoredFlow& scored : window.samples(0).flows())
     *findings.add_alerts()->mutable_flow() = scored.flow();
   int alerts = 0;
-  for (const v1::Findings& part : SplitFindings(findings)) {
+  for (const internal::Findings& part : SplitFindings(findings)) {
     EXPECT_LE(PackFindings(part).size(), kMaxNatsMessageBytes);
     alerts += part.alerts_size();
   }
@@ -104,7 +104,7 @@ TEST(SigningTest, NoChangedBitAndNoOtherKeyPasses) {
   const KeyPair pair = KeyPair::Generate().value();
   TrustedKeys keys;
   ASSERT_OK(keys.Add(pair.public_key));
-  v1::Order order;
+  internal::Order order;
   order.set_revision(7);
   const std::string bytes = SigningKey::FromPem(pair.private_key)->Sign(order);
   EXPECT_EQ(keys.Verify(bytes)->revision(), 7);

@@ -39,7 +39,7 @@ class RolloutTest : public testing::Test {
   RolloutOptions options_{.soak = std::chrono::seconds(60)};
   std::map<std::string, v1::SensorReport> reports_;
   Roster roster_;
-  v1::Deployment wanted_;
+  internal::Deployment wanted_;
   Stage stage_;
   Time now_ = Time(std::chrono::days(1000));
 };

@@ -1,6 +1,6 @@
 // NetFlow and IPFIX messages through the framing, the decoder, the pairer and the checkpoint.
-#include "lib/ingest/netflow/decoder.h"
-#include "lib/ingest/netflow/exports.h"
+#include "lib/ingest/formats/netflow/decoder.h"
+#include "lib/ingest/formats/netflow/exports.h"
 #include "tests/fuzz/in_memory.h"
 
 namespace driftgate {

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "lib/ingest/formats.h"
+#include "lib/ingest/formats/formats.h"
 #include "tests/fuzz/in_memory.h"
 
 namespace driftgate {

@@ -1,5 +1,5 @@
 // Zeek's TSV log, as a file and line by line.
-#include "lib/ingest/formats.h"
+#include "lib/ingest/formats/formats.h"
 #include "tests/fuzz/text_input.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,7 +1,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_replace.h>
 
-#include "lib/ingest/csv_rows.h"
+#include "lib/ingest/tables/csv_rows.h"
 #include "tests/ingest/reading.h"
 
 namespace driftgate {

@@ -1,4 +1,4 @@
-#include "lib/ingest/follow.h"
+#include "lib/ingest/follow/follow.h"
 
 #include <fstream>
 

@@ -1,4 +1,4 @@
-#include "lib/ingest/label_file.h"
+#include "lib/ingest/tables/label_file.h"
 
 #include "tests/support/testing.h"
 

@@ -8,16 +8,16 @@
 namespace driftgate {
 namespace {
 
-v1::ModelBundle SmallBundle() {
+internal::ModelBundle SmallBundle() {
   Random random(1, "rows");
   const Evidence rows = MakeEvidence(Regime::kOld, 20, random);
-  v1::ModelBundle bundle;
+  internal::ModelBundle bundle;
   *bundle.mutable_schema() = TestSchema();
   *bundle.add_members() = TrainMember(rows, {"svm"}, 1).value();
   bundle.mutable_training()->Add(rows.begin(), rows.end());
-  v1::Baseline& baseline = *bundle.mutable_baseline();
+  internal::Baseline& baseline = *bundle.mutable_baseline();
   *baseline.mutable_projection() = bundle.members(0).preprocessing();
-  for (v1::FloatMatrix* points : {baseline.mutable_reference(), baseline.mutable_calibration()}) {
+  for (internal::FloatMatrix* points : {baseline.mutable_reference(), baseline.mutable_calibration()}) {
     points->set_columns(baseline.projection().components().columns());
     points->mutable_values()->Resize(static_cast<int>(points->columns()), 0);
   }
@@ -47,14 +47,14 @@ TEST(Bundle, NoChangedByteOrCutGoesUnnoticed) {
 }
 
 TEST(Bundle, ALaterFormatAsksForAnUpgrade) {
-  v1::BundleEnvelope envelope;
+  internal::BundleEnvelope envelope;
   envelope.set_format_version(1000);
   EXPECT_THAT(Model::FromBytes("DRIFTGMB" + envelope.SerializeAsString()),
               FailsWith("upgrade driftgate"));
 }
 
 TEST(Bundle, PartsThatDoNotFitAreRefusedWhateverTheChecksum) {
-  using B = v1::ModelBundle&;
+  using B = internal::ModelBundle&;
   const std::vector<std::function<void(B)>> faults = {
       [](B b) { b.clear_members(); },
       [](B b) { b.mutable_members(0)->clear_svm(); },
@@ -67,7 +67,7 @@ TEST(Bundle, PartsThatDoNotFitAreRefusedWhateverTheChecksum) {
       [](B b) { b.mutable_baseline()->mutable_profiles(0)->add_edges(1); },
   };
   for (const auto& fault : faults) {
-    v1::ModelBundle bundle = SmallBundle();
+    internal::ModelBundle bundle = SmallBundle();
     fault(bundle);
     EXPECT_THAT(Model::FromBundle(bundle), FailsWith("unusable"));
   }

@@ -6,7 +6,7 @@
 
 namespace driftgate {
 
-inline std::vector<double> ScoresOf(const v1::Member& member, const Evidence& rows) {
+inline std::vector<double> ScoresOf(const internal::Member& member, const Evidence& rows) {
   std::vector<double> scores(rows.size());
   MemberScorer(member, rows.front().numbers_size(), 0).Score(FeaturesOf(rows), scores);
   return scores;

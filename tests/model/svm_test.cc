@@ -30,7 +30,7 @@ TEST(Svm, MatchesScikitLearn) {
     return testing::Pointwise(testing::DoubleNear(tolerance),
                               reference[key].get<std::vector<double>>());
   };
-  const v1::Member member =
+  const internal::Member member =
       TrainMember(RowsFrom(reference["train"], reference["labels"]), {"svm"}, 1).value();
   EXPECT_THAT(member.preprocessing().mean(), near("mean", 1e-9));
   EXPECT_THAT(member.preprocessing().scale(), near("scale", 1e-9));
@@ -131,11 +131,11 @@ TEST(Svm, AWeightIsTheSameAsRepeatingTheRow) {
 TEST(Svm, ConstantMissingAndHugeValuesNeverGiveNan) {
   Random random(1, "rows");
   Evidence rows = MakeEvidence(Regime::kOld, 100, random);
-  for (v1::EvidenceRow& row : rows) {
+  for (internal::EvidenceRow& row : rows) {
     row.set_numbers(1, 0.1);
     row.set_numbers(2, NAN);
   }
-  const v1::Member member = TrainMember(rows, {"svm"}, 1).value();
+  const internal::Member member = TrainMember(rows, {"svm"}, 1).value();
   EXPECT_EQ(member.preprocessing().scale(1), 1);
   rows[0].set_numbers(0, 1e308);
   rows[1].set_numbers(0, -HUGE_VAL);
@@ -162,7 +162,7 @@ TEST(Calibration, RecoversTheCurveThatMadeTheLabels) {
     rows[i].set_label(random.Unit() < 1 / (1 + std::exp(-(3 * scores[i] - 1))) ? v1::LABEL_ATTACK
                                                                                : v1::LABEL_BENIGN);
   }
-  const v1::Calibration fit = FitCalibration(scores, rows);
+  const internal::Calibration fit = FitCalibration(scores, rows);
   EXPECT_NEAR(fit.slope(), 3, 0.15);
   EXPECT_NEAR(fit.intercept(), -1, 0.08);
 }

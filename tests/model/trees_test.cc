@@ -12,7 +12,7 @@ namespace {
 // Whole numbers, so that many values lie right on a split, and labels that take deep trees.
 Evidence NoisyRows(size_t count, Random& random) {
   Evidence rows(count);
-  for (v1::EvidenceRow& row : rows) {
+  for (internal::EvidenceRow& row : rows) {
     for (int i = 0; i < 6; ++i) row.add_numbers(std::round(std::exp(2 * random.Normal())));
     const bool attack =
         row.numbers(0) * row.numbers(1) > row.numbers(2) * std::exp(random.Normal());
@@ -22,7 +22,7 @@ Evidence NoisyRows(size_t count, Random& random) {
   return rows;
 }
 
-double ShareRight(const v1::Member& member, const Evidence& rows) {
+double ShareRight(const internal::Member& member, const Evidence& rows) {
   const std::vector<double> scores = ScoresOf(member, rows);
   double right = 0;
   for (size_t i = 0; i < rows.size(); ++i) right += (scores[i] > 0) == IsAttack(rows[i]) ? 1 : 0;
@@ -34,7 +34,7 @@ TEST(Trees, GiveXgboostsVeryScoresOnEveryInstructionSet) {
   const Evidence training = NoisyRows(1500, random);
   const Evidence rows = NoisyRows(1003, random);
   const XgboostModel xgboost(FeaturesOf(training).numbers, training, 40);
-  v1::Member member;
+  internal::Member member;
   *member.mutable_trees() = xgboost.ToProto();
   const std::vector<float> expected = xgboost.Score(FeaturesOf(rows).numbers);
   ForEachInstructionSet([&] {
@@ -45,20 +45,20 @@ TEST(Trees, GiveXgboostsVeryScoresOnEveryInstructionSet) {
 TEST(Trees, SplitOnACategory) {
   Random random(1, "categories");
   Evidence rows = MakeEvidence(Regime::kOld, 400, random);
-  for (v1::EvidenceRow& row : rows)
+  for (internal::EvidenceRow& row : rows)
     row.set_label(row.categories(0) == CategoryOf("dns") ? v1::LABEL_ATTACK : v1::LABEL_BENIGN);
   EXPECT_EQ(ShareRight(TrainMember(rows, {"trees"}, 1).value(), rows), 1);
 }
 
 TEST(Trees, ThatLoopOrReadAMissingInputAreRefused) {
   Random random(1, "damage");
-  const v1::Member good =
+  const internal::Member good =
       TrainMember(MakeEvidence(Regime::kOld, 200, random), {"trees"}, 1).value();
   EXPECT_OK(ValidateTrees(good, TestSchema()));
-  v1::Member looping = good;
+  internal::Member looping = good;
   looping.mutable_trees()->mutable_trees(0)->set_right(0, 0);
   EXPECT_FALSE(ValidateTrees(looping, TestSchema()).ok());
-  v1::Member reaching = good;
+  internal::Member reaching = good;
   reaching.mutable_trees()->mutable_trees(0)->set_inputs(0, 1000);
   EXPECT_FALSE(ValidateTrees(reaching, TestSchema()).ok());
 }
@@ -76,7 +76,7 @@ TEST(Learners, LogScalingAndTreesBeatThePapersPipelineOnHeavyTails) {
 
 TEST(Novelty, KeepsToItsAlertBudgetAndFindsWhatIsUnlikeTheRest) {
   Random random(1, "novelty");
-  const v1::Member member =
+  const internal::Member member =
       TrainNoveltyMember(MakeEvidence(Regime::kOld, 4000, random, true, 0), 0.02).value();
   EXPECT_NEAR(1 - ShareRight(member, MakeEvidence(Regime::kOld, 4000, random, true, 0)), 0.02,
               0.012);

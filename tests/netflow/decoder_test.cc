@@ -1,4 +1,4 @@
-#include "lib/ingest/netflow/decoder.h"
+#include "lib/ingest/formats/netflow/decoder.h"
 
 #include "tests/netflow/messages.h"
 #include "tests/support/testing.h"

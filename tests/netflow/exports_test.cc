@@ -1,6 +1,6 @@
-#include "lib/ingest/netflow/exports.h"
+#include "lib/ingest/formats/netflow/exports.h"
 
-#include "lib/ingest/netflow/collector.h"
+#include "lib/ingest/formats/netflow/collector.h"
 #include "tests/netflow/messages.h"
 #include "tests/support/testing.h"
 #include "tests/support/udp.h"

@@ -6,7 +6,7 @@
 
 #include <absl/strings/escaping.h>
 
-#include "lib/ingest/netflow/pairing.h"
+#include "lib/ingest/formats/netflow/pairing.h"
 
 namespace driftgate {
 

@@ -20,7 +20,7 @@ class SimulatedProbe {
       : key_{id, v1::PURPOSE_PROBE}, tables_(tables), random_(id, "simulation") {
     probe_.set_compared(100'000);
     for (const ContestedWindow& window : windows) {
-      v1::Sample sample;
+      internal::Sample sample;
       sample.set_population(window.flows);
       while (sample.flows_size() < std::min(64, window.flows)) {
         const std::string flow_id = fmt::format("{}-{}", id, truth_.size());

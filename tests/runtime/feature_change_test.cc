@@ -114,7 +114,7 @@ TEST(FlowConverter, ASourceIdJoinsOnlyOneRowThatAgrees) {
 
 TEST(RowConverter, ARowWithoutARecordIsRecognisedByWhatBothSetsHave) {
   const auto row = [](std::initializer_list<double> numbers) {
-    v1::EvidenceRow made;
+    internal::EvidenceRow made;
     made.mutable_numbers()->Add(numbers.begin(), numbers.end());
     return made;
   };
@@ -156,14 +156,14 @@ TEST_F(FeatureChangeTest, TheGateJudgesOnFlowsThatNeitherModelTrainedOn) {
   const ModelPtr before = daemon_.controller().incumbent().model;
   const FeatureChange change = Plan(NarrowSchema()).value();
   EXPECT_EQ(change.decision.ruling(), v1::RULING_COMMIT);
-  const v1::ModelBundle& after = change.challenger->bundle();
+  const internal::ModelBundle& after = change.challenger->bundle();
   EXPECT_EQ(change.decision.benign() + change.decision.attack(), after.validation_size());
   EXPECT_GT(after.validation_size(), before->bundle().validation_size());
   std::set<double> trained_on;
-  for (const v1::ModelBundle* bundle : {&before->bundle(), &after}) {
-    for (const v1::EvidenceRow& row : bundle->training()) trained_on.insert(row.numbers(0));
+  for (const internal::ModelBundle* bundle : {&before->bundle(), &after}) {
+    for (const internal::EvidenceRow& row : bundle->training()) trained_on.insert(row.numbers(0));
   }
-  for (const v1::EvidenceRow& row : after.validation())
+  for (const internal::EvidenceRow& row : after.validation())
     EXPECT_FALSE(trained_on.contains(row.numbers(0)));
 }
 

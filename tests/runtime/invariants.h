@@ -49,12 +49,12 @@ class Invariants {
 
   static FlowIds TrainedOn(const Model& model) {
     FlowIds ids;
-    for (const v1::EvidenceRow& row : model.bundle().training()) ids.insert(row.flow_id());
+    for (const internal::EvidenceRow& row : model.bundle().training()) ids.insert(row.flow_id());
     return ids;
   }
 
   static absl::Status Unseen(const Evidence& probe, const FlowIds& trained_on) {
-    for (const v1::EvidenceRow& row : probe) {
+    for (const internal::EvidenceRow& row : probe) {
       if (trained_on.contains(row.flow_id()))
         return FailedPrecondition("flow {} was trained on", row.flow_id());
     }
@@ -167,7 +167,7 @@ class Invariants {
   }
 
   const SimulatedDaemon& daemon_;
-  v1::ControllerState state_;
+  internal::ControllerState state_;
   std::vector<v1::Proposal> proposals_;
   int64_t incumbent_ = 0;
   int64_t last_event_ = 0;

@@ -158,9 +158,9 @@ TEST_F(RuntimeTest, DrawsAreUniformOverFlowsNotOverWindows) {
   Open();
   Windows(2, Regime::kNew);
   // The third window's sample stands for eight times as many flows.
-  v1::Window busy = *WindowOf(MakeFlows(Regime::kNew, 512, random_), 129, false);
+  internal::Window busy = *WindowOf(MakeFlows(Regime::kNew, 512, random_), 129, false);
   busy.set_flows(8 * 128);
-  Dispatch(WindowClosed{std::make_shared<const v1::Window>(busy)});
+  Dispatch(WindowClosed{std::make_shared<const internal::Window>(busy)});
   const auto from_busy = std::ranges::count_if(
       Pending(), [&](const OpenRequest& o) { return !truth_.contains(o.request.flow_id()); });
   EXPECT_NEAR(from_busy, 48 * 8 / 9.0, 6);

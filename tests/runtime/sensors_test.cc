@@ -13,22 +13,22 @@ class SensorsTest : public testing::Test {
     EXPECT_OK(daemon_.Dispatch(Import{.model = TinyModel(Regime::kOld)}));
   }
 
-  v1::Window WindowOf(const std::string& sensor, Regime regime) {
+  internal::Window WindowOf(const std::string& sensor, Regime regime) {
     auto& builder =
         builders_.try_emplace(sensor, WindowOptions{.flows = 128}, TestSchema(), sensor + ".r1", 1)
             .first->second;
     const FlowBatch batch = MakeFlows(regime, 128, random_);
     BatchScores scores;
     scores.Compute(daemon_.deployed(), batch.features());
-    std::optional<v1::Window> closed;
+    std::optional<internal::Window> closed;
     for (size_t row = 0; row < batch.size(); ++row) closed = builder.Add(batch, row, scores);
-    v1::Window window = closed.value_or(v1::Window());
+    internal::Window window = closed.value_or(internal::Window());
     window.set_sensor(sensor);
     *window.mutable_schema() = TestSchema();
     return window;
   }
 
-  absl::Status Receive(const v1::Window& window) {
+  absl::Status Receive(const internal::Window& window) {
     return daemon_.Apply(daemon_.runtime().Receive(window, daemon_.now));
   }
 
@@ -39,7 +39,7 @@ class SensorsTest : public testing::Test {
     }
   }
 
-  v1::SensorRecord Record(const std::string& sensor) {
+  internal::SensorRecord Record(const std::string& sensor) {
     return daemon_.Read([&](const Tables& t) { return t.sensors.Find(sensor).value(); });
   }
 
@@ -74,7 +74,7 @@ TEST_F(SensorsTest, EachIsJudgedAgainstItsOwnPastAndOnlyOneThatDriftedIsRenewed)
 }
 
 TEST_F(SensorsTest, AWindowCountsOnceWhateverBecameOfItsFirstCopy) {
-  const v1::Window first = WindowOf("a", Regime::kOld);
+  const internal::Window first = WindowOf("a", Regime::kOld);
   daemon_.disk_fails = true;
   EXPECT_TRUE(IsStoreFailure(Receive(first)));
   daemon_.disk_fails = false;

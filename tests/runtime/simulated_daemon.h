@@ -80,8 +80,8 @@ class SimulatedDaemon {
     runtime_ = Runtime::Open(options, retention, *store_, *desk_).value();
     windows.clear();
     sensor_.emplace(WindowOptions{.flows = kWindowFlows, .span = {}}, fmt::format("run{}", ++runs_),
-                    options.seed, [this](v1::Window window) {
-                      windows.push_back(std::make_shared<const v1::Window>(std::move(window)));
+                    options.seed, [this](internal::Window window) {
+                      windows.push_back(std::make_shared<const internal::Window>(std::move(window)));
                     });
     sensor_->Adopt(controller().schema() != nullptr ? *controller().schema() : TestSchema());
     // A daemon that cannot write at its start exits, and is started again.
@@ -125,7 +125,7 @@ class SimulatedDaemon {
   }
 
   absl::Status DeliverWindow() {
-    const std::shared_ptr<const v1::Window> window = std::move(windows.front());
+    const std::shared_ptr<const internal::Window> window = std::move(windows.front());
     windows.pop_front();
     return Dispatch(WindowClosed{window});
   }
@@ -169,7 +169,7 @@ class SimulatedDaemon {
 
   Runtime& runtime() { return *runtime_; }
   const Controller& controller() const { return runtime_->controller(); }
-  const v1::ControllerState& state() const { return controller().state(); }
+  const internal::ControllerState& state() const { return controller().state(); }
   Deployment deployed() const { return sensor_->deployment(); }
 
   // These take effect at the next restart.
@@ -181,7 +181,7 @@ class SimulatedDaemon {
   // While it is set, every commit is turned into a rollback.
   bool disk_fails = false;
   // Closed, and not yet delivered.
-  std::deque<std::shared_ptr<const v1::Window>> windows;
+  std::deque<std::shared_ptr<const internal::Window>> windows;
   std::vector<std::shared_ptr<const TrainingJob>> jobs;
   // Of all flows that were scored.
   std::vector<std::string> flow_ids;

@@ -136,7 +136,7 @@ class Simulation {
     const int64_t open = daemon_.state().open_proposal().id();
     const int64_t on_probation = daemon_.state().on_probation().id();
     const auto lingers = [&] {
-      const v1::ControllerState& state = daemon_.state();
+      const internal::ControllerState& state = daemon_.state();
       // A frozen daemon holds a rollback back for as long as it is frozen.
       return (open != 0 && state.open_proposal().id() == open) ||
              (on_probation != 0 && state.on_probation().id() == on_probation && !state.frozen());

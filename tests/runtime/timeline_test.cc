@@ -42,7 +42,7 @@ class TimelineTest : public testing::Test {
     absl::StatusOr<v1::Timeline> timeline;
     RETURN_IF_ERROR(Store::OpenTemporary().value()->Transact([&](Tables& tables) {
       for (const v1::WindowSummary& summary : windows_) {
-        v1::Window window;
+        internal::Window window;
         window.set_first_flow(summary.number());
         tables.windows.Add(summary, window, Time());
       }

@@ -11,12 +11,12 @@ using std::chrono::seconds;
 
 // Alerts if `b` is at least 1 or the service is ssh, and is no surer for both.
 ModelPtr EitherSignModel(bool with_training_rows = true) {
-  v1::ModelBundle bundle;
+  internal::ModelBundle bundle;
   *bundle.mutable_schema() = TestSchema();
-  v1::Member& member = *bundle.add_members();
+  internal::Member& member = *bundle.add_members();
   member.set_weight(1);
   member.mutable_preprocessing()->add_vocabularies()->add_hashes(CategoryOf("ssh"));
-  v1::Tree& tree = *member.mutable_trees()->add_trees();
+  internal::Tree& tree = *member.mutable_trees()->add_trees();
   for (const auto& [input, value, left, right] : {std::tuple(1, 1.F, 1, 2),
                                                   {3, .5F, 3, 4},
                                                   {0, 3.F, 0, 0},
@@ -29,11 +29,11 @@ ModelPtr EitherSignModel(bool with_training_rows = true) {
   }
   Random random(1, "benign");
   Evidence benign = MakeEvidence(Regime::kOld, 64, random, false, 0);
-  for (v1::EvidenceRow& row : benign) row.set_numbers(1, 0);
+  for (internal::EvidenceRow& row : benign) row.set_numbers(1, 0);
   if (with_training_rows) bundle.mutable_training()->Add(benign.begin(), benign.end());
-  v1::Baseline& baseline = *bundle.mutable_baseline();
+  internal::Baseline& baseline = *bundle.mutable_baseline();
   *baseline.mutable_projection() = FitPreprocessing(benign, 1);
-  for (v1::FloatMatrix* rows : {baseline.mutable_reference(), baseline.mutable_calibration()}) {
+  for (internal::FloatMatrix* rows : {baseline.mutable_reference(), baseline.mutable_calibration()}) {
     rows->set_columns(1);
     rows->add_values(0);
   }

@@ -24,7 +24,7 @@ class WindowBuilderTest : public testing::Test {
 
   std::vector<int64_t> Sizes() const {
     std::vector<int64_t> sizes(windows_.size());
-    std::ranges::transform(windows_, sizes.begin(), &v1::Window::flows);
+    std::ranges::transform(windows_, sizes.begin(), &internal::Window::flows);
     return sizes;
   }
 
@@ -32,13 +32,13 @@ class WindowBuilderTest : public testing::Test {
   FlowBatch flow_ = MakeFlows(Regime::kOld, 1, random_);
   WindowBuilder builder_{
       {.flows = 20, .sample_flows = 30, .sample_alerts = 8}, TestSchema(), "run", 1};
-  std::vector<v1::Window> windows_;
+  std::vector<internal::Window> windows_;
 };
 
 TEST_F(WindowBuilderTest, WithoutTimesTheCountAloneClosesAWindow) {
   Add(45);
   EXPECT_THAT(Sizes(), ElementsAre(20, 20));
-  EXPECT_EQ(SampleOf(windows_[1], v1::SAMPLE_KIND_ALL).flows(0).verdict().flow_id(), "run-21");
+  EXPECT_EQ(SampleOf(windows_[1], internal::SAMPLE_KIND_ALL).flows(0).verdict().flow_id(), "run-21");
   EXPECT_EQ(builder_.Flush()->flows(), 5);
   EXPECT_FALSE(builder_.Flush());
 }
@@ -47,8 +47,8 @@ TEST_F(WindowBuilderTest, ABusyWindowSpansAMinuteWithExactCountsAndBoundedSample
   Add(601, seconds(0), std::chrono::milliseconds(100));
   ASSERT_THAT(Sizes(), ElementsAre(601));
   EXPECT_EQ(windows_[0].alerts(), 150);
-  EXPECT_EQ(SampleOf(windows_[0], v1::SAMPLE_KIND_ALL).flows_size(), 30);
-  const v1::Sample& alerts = SampleOf(windows_[0], v1::SAMPLE_KIND_ALERTS);
+  EXPECT_EQ(SampleOf(windows_[0], internal::SAMPLE_KIND_ALL).flows_size(), 30);
+  const internal::Sample& alerts = SampleOf(windows_[0], internal::SAMPLE_KIND_ALERTS);
   EXPECT_EQ(alerts.population(), 150);
   ASSERT_EQ(alerts.flows_size(), 8);
   for (const v1::ScoredFlow& flow : alerts.flows()) EXPECT_TRUE(flow.verdict().alert());
@@ -61,13 +61,13 @@ TEST_F(WindowBuilderTest, AQuietWindowClosesAtAnHoursAge) {
 
 TEST_F(WindowBuilderTest, ContestedFlowsAreCountedExactlyAndSampled) {
   Add(601, seconds(0), std::chrono::milliseconds(100));
-  const v1::Sample& shadow_only = SampleOf(windows_.at(0), v1::SAMPLE_KIND_SHADOW_ONLY);
+  const internal::Sample& shadow_only = SampleOf(windows_.at(0), internal::SAMPLE_KIND_SHADOW_ONLY);
   EXPECT_EQ(shadow_only.compared(), 601);
   EXPECT_EQ(shadow_only.population(), 150);
   ASSERT_EQ(shadow_only.flows_size(), 64);
   for (const v1::ScoredFlow& flow : shadow_only.flows())
     EXPECT_EQ(FlowId::Parse(flow.verdict().flow_id())->number % 4, 2);
-  EXPECT_EQ(SampleOf(windows_[0], v1::SAMPLE_KIND_INCUMBENT_ONLY).population(), 0);
+  EXPECT_EQ(SampleOf(windows_[0], internal::SAMPLE_KIND_INCUMBENT_ONLY).population(), 0);
 }
 
 TEST_F(WindowBuilderTest, WindowsKeepClosingAfterTimeStepsBack) {

@@ -68,7 +68,7 @@ TEST_F(BulkLabelsTest, ARetractedRuleNamesItsModelsAndLeavesTheNextTrainingSet) 
   EXPECT_EQ(retraction.labels(), kFlowsPerRule);
   EXPECT_THAT(retraction.model_versions(), ElementsAre(2));
   const ModelPtr next = With([](Tables& t) { return t.registry.LoadModel(3).value().model; });
-  EXPECT_EQ(std::ranges::count(next->bundle().training(), 1, &v1::EvidenceRow::rule_id), 0);
+  EXPECT_EQ(std::ranges::count(next->bundle().training(), 1, &internal::EvidenceRow::rule_id), 0);
   Windows(1, Regime::kNew, 0.5, /*answered=*/false);
   EXPECT_EQ(FlowsOfRule(1), 0);
 }

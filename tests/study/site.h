@@ -58,7 +58,7 @@ class SiteTest : public testing::Test {
           .source_id = fmt::format("uid{}", number)};
       builder_.Add(flows, row, scores);
     }
-    Dispatch(WindowClosed{std::make_shared<const v1::Window>(builder_.Flush().value())});
+    Dispatch(WindowClosed{std::make_shared<const internal::Window>(builder_.Flush().value())});
   }
 
   void Windows(int count, Regime regime, double attack_share, bool answered = true) {

@@ -29,14 +29,14 @@ inline ModelPtr TrainOn(Regime regime, uint64_t seed = 1, const std::string& lea
 }
 
 // All of `batch`, as a sensor would hand it on.
-inline std::shared_ptr<const v1::Window> WindowOf(const FlowBatch& batch, int64_t first_flow,
+inline std::shared_ptr<const internal::Window> WindowOf(const FlowBatch& batch, int64_t first_flow,
                                                   bool with_labels) {
-  auto window = std::make_shared<v1::Window>();
+  auto window = std::make_shared<internal::Window>();
   window->set_run("test");
   window->set_first_flow(first_flow);
   window->set_flows(static_cast<int64_t>(batch.size()));
-  v1::Sample& sample = *window->add_samples();
-  sample.set_kind(v1::SAMPLE_KIND_ALL);
+  internal::Sample& sample = *window->add_samples();
+  sample.set_kind(internal::SAMPLE_KIND_ALL);
   for (size_t row = 0; row < batch.size(); ++row) {
     v1::ScoredFlow& scored = *sample.add_flows();
     batch.ToProto(row, *scored.mutable_flow());

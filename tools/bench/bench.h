@@ -17,7 +17,7 @@ struct Workload {
 
   const Pools& pools;
   Evidence training;
-  v1::Preprocessing preprocessing;
+  internal::Preprocessing preprocessing;
   Matrix training_points;
   FeatureRows flows;
   Matrix points;

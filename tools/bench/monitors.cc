@@ -27,7 +27,7 @@ void ScoreWindows(benchmark::State& state, const MonitorKind& kind, const Worklo
 
 void ObserveErrors(benchmark::State& state, const MonitorKind& kind) {
   Random random(1, "errors");
-  v1::ErrorMonitorState errors;
+  internal::ErrorMonitorState errors;
   while (state.KeepRunning()) {
     for (int label = 0; label < 8; ++label) {
       if (kind.observe_error(random.Unit() < 0.1, errors) || errors.seen() == 800) errors.Clear();

@@ -66,7 +66,7 @@ struct Scoring {
   const Workload& workload;
   LibsvmModel libsvm;
   Rows<svm_node> nodes;
-  v1::Member member;
+  internal::Member member;
   std::vector<bool> alerts;
 };
 

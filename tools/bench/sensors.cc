@@ -54,7 +54,7 @@ absl::Status Simulate(const std::vector<std::string>& arguments) {
   std::deque<Sensor> sensors;
   for (int number = 0; number < std::stoi(arguments[3]); ++number) {
     const std::string name = fmt::format("edge-{}", number);
-    const auto publish = [&, name](v1::Window window) {
+    const auto publish = [&, name](internal::Window window) {
       *window.mutable_schema() = model->schema();
       const std::string parcel = PackWindow(std::move(window));
       bytes += parcel.size();

@@ -50,7 +50,7 @@ struct Forest {
 
   const FeatureRows& flows;
   XgboostModel xgboost;
-  v1::Member member;
+  internal::Member member;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "lib/base/enum_name.h"
 #include "lib/base/text.h"
-#include "lib/ingest/label_file.h"
+#include "lib/ingest/tables/label_file.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/client.h"
 #include "tools/cli/labelling.h"

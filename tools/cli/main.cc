@@ -3,7 +3,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/manual/generate.h"
+#include "tools/manual/generate.h"
 #include "tools/cli/cli.h"
 
 namespace driftgate {

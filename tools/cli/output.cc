@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "lib/base/text.h"
-#include "lib/ingest/formulas.h"
+#include "lib/ingest/tables/formulas.h"
 #include "tools/cli/cli.h"
 
 namespace driftgate {

@@ -9,7 +9,7 @@
 
 #include "lib/base/file.h"
 #include "lib/config/settings.h"
-#include "lib/manual/pages.h"
+#include "tools/manual/pages.h"
 
 namespace driftgate {
 namespace {

@@ -1,0 +1,140 @@
+#include <optional>
+
+#include <grpcpp/support/byte_buffer.h>
+#include <grpcpp/support/method_handler.h>
+
+#include "daemon/api/rpc.h"
+#include "daemon/api/services.h"
+#include "daemon/sources/source_batch.h"
+#include "driftgate/v1/flow_service.grpc.pb.h"
+#include "lib/flow/feature_sets.h"
+#include "lib/sensor/lanes.h"
+#include "lib/sensor/wire.h"
+
+namespace driftgate {
+namespace {
+
+constexpr int kMaxBatchFlows = 16'384;
+
+v1::FeatureSchema Named(v1::FeatureSchema schema) {
+  if (schema.feature_set().empty()) schema.set_feature_set(std::string(kTableFeatures));
+  return schema;
+}
+
+// ScoreFlows, with its messages as bytes.
+using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+
+// One client's stream of batches. While one is scored, the next is read.
+class ScoringStream {
+ public:
+  ScoringStream(RawStream& stream, const Pass& pass, Sensor& sensor, SourceHealth& health)
+      : stream_(stream), pass_(pass), sensor_(sensor), health_(health) {}
+
+  // Answers every batch before the first that is refused.
+  absl::Status Run() {
+    RunInLanes<Batch>(
+        LanesPerStream(), [this](Batch& batch) { return Take(batch); },
+        [](Batch& batch) { batch.Score(); }, [this](Batch& batch) { Answer(batch); });
+    if (!refusal_.ok() && request_.flows() > 0) {
+      health_.Skipped("refused_batch", request_.flows(),
+                      "a batch was refused: " + MessageOf(refusal_));
+    }
+    return refusal_;
+  }
+
+ private:
+  struct Batch : SourceBatch {
+    std::string id;
+  };
+
+  // A batch is checked before the next is read: a read cannot be called off, so a refusal would
+  // have to wait for a client who is waiting for the answer.
+  bool Take(Batch& batch) {
+    grpc::ByteBuffer message;
+    std::vector<grpc::Slice> slices;
+    if (!stream_.Read(&message) || !message.Dump(&slices).ok()) return false;
+    request_bytes_.clear();
+    for (const grpc::Slice& slice : slices)
+      request_bytes_.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    refusal_ = Decode(batch);
+    return refusal_.ok();
+  }
+
+  absl::Status Decode(Batch& batch) {
+    RETURN_IF_ERROR(request_.Open(request_bytes_));
+    RETURN_IF_ERROR(pass_.Check());
+    if (request_.flows() > kMaxBatchFlows) {
+      return InvalidArgument("the batch has {} flows, over the limit of {}; split it",
+                             request_.flows(), kMaxBatchFlows);
+    }
+    RETURN_IF_ERROR(CheckLength("batch_id", request_.batch_id(), kMaxTextBytes));
+    if (const v1::FeatureSchema* schema = request_.schema()) {
+      if (sensor_.schema() == nullptr) RETURN_IF_ERROR(CheckSchema(*schema));
+      ASSIGN_OR_RETURN(order_, MatchFeatures(*schema, sensor_.Adopt(Named(*schema))));
+    }
+    if (!order_)
+      return InvalidArgument("a stream's first batch needs a schema; GetStatus gives the model's");
+    batch.flows.Reset(*sensor_.schema());
+    RETURN_IF_ERROR(request_.AddTo(batch.flows, *order_));
+    // A label that comes with a flow can answer a probe, which is not for a sensor to do.
+    if (pass_.caller().role() != v1::ROLE_OPERATOR) {
+      for (size_t row = 0; row < batch.flows.size(); ++row)
+        batch.flows.record(row).label = v1::LABEL_UNSPECIFIED;
+    }
+    batch.id = request_.batch_id();
+    // Two clients may well both count their batches from 1, so the flows are part of the key.
+    batch.retry_key = batch.id.empty() ? std::nullopt : std::optional(request_.Fingerprint());
+    batch.models = sensor_.deployment();
+    return absl::OkStatus();
+  }
+
+  void Answer(Batch& batch) {
+    batch.Record(sensor_, health_);
+    EncodeResponse(batch.id, batch.verdicts.scores.incumbent,
+                   {sensor_.run(), batch.verdicts.first_flow}, response_bytes_);
+    const grpc::Slice slice(response_bytes_);
+    // It fails only if the call is over, and then so does the next read.
+    stream_.Write(grpc::ByteBuffer(&slice, 1));
+  }
+
+  RawStream& stream_;
+  const Pass& pass_;
+  Sensor& sensor_;
+  SourceHealth& health_;
+
+  // Used by the lane that is taking a batch.
+  std::string request_bytes_;
+  WireRequest request_;
+  std::optional<FeatureOrder> order_;
+  absl::Status refusal_;
+  // Used by the lane that is answering one.
+  std::string response_bytes_;
+};
+
+class FlowService final : public GuardedService<v1::FlowService> {
+ public:
+  FlowService(const Backend& backend, SourceHealth& clients)
+      : GuardedService(backend), clients_(clients) {
+    // The generated code offers bytes only on the other APIs. This is how it swaps a handler.
+    using Handler =
+        grpc::internal::BidiStreamingHandler<FlowService, grpc::ByteBuffer, grpc::ByteBuffer>;
+    MarkMethodStreamed(0, new Handler(&FlowService::ScoreRawFlows, this));  // gRPC owns it.
+  }
+
+ private:
+  grpc::Status ScoreRawFlows(grpc::ServerContext* context, RawStream* stream) {
+    return Serve(context, v1::ScoreFlowsRequest(), [&](const Pass& pass) {
+      return ScoringStream(*stream, pass, backend().sensor, clients_).Run();
+    });
+  }
+
+  SourceHealth& clients_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeFlowService(const Backend& backend, SourceHealth& clients) {
+  return std::make_unique<FlowService>(backend, clients);
+}
+
+}  // namespace driftgate

@@ -1,0 +1,73 @@
+// The gRPC services, on the synchronous API.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <grpcpp/impl/service_type.h>
+#include <grpcpp/server_context.h>
+
+#include "daemon/access/access.h"
+#include "daemon/roles/coordinator.h"
+#include "daemon/sources/source_health.h"
+#include "lib/sensor/sensor.h"
+
+namespace driftgate {
+
+// What the services work on. It must outlive them.
+struct Backend {
+  Access& access;
+  Coordinator& coordinator;
+  Sensor& sensor;
+  std::function<absl::StatusOr<v1::DaemonStatus>()> status;
+  std::string store_path;
+};
+
+std::unique_ptr<grpc::Service> MakeFlowService(const Backend& backend, SourceHealth& clients);
+std::unique_ptr<grpc::Service> MakeLabelService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeAdminService(const Backend& backend);
+
+// These put what is stored in force. They do so on the coordinator's thread, so of two changes at
+// once the last that was stored holds.
+absl::Status EnforceSuppressions(const Backend& backend);
+absl::Status EnforceTokens(const Backend& backend);
+
+using Pass = Access::Pass;
+
+// Asks `access` about the call whose request is of this type: FreezeRequest is Freeze's.
+absl::StatusOr<Pass> Admit(Access& access, grpc::ServerContext& context,
+                           const google::protobuf::Descriptor& request);
+
+// The base of every service. Handlers are written with Abseil's statuses, whose codes are gRPC's,
+// and run only for a caller who may make the call.
+template <typename Generated>
+class GuardedService : public Generated::Service {
+ public:
+  explicit GuardedService(Backend backend) : backend_(std::move(backend)) {}
+
+ protected:
+  const Backend& backend() const { return backend_; }
+  Coordinator& coordinator() const { return backend_.coordinator; }
+
+  template <typename Request, typename Handler>
+  grpc::Status Serve(grpc::ServerContext* context, const Request&, Handler handler) const {
+    const absl::StatusOr<Pass> pass = Admit(backend_.access, *context, *Request::descriptor());
+    const absl::Status status = pass.ok() ? handler(*pass) : pass.status();
+    return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
+  }
+
+  // For a call that only reads the store.
+  template <typename Request>
+  grpc::Status Read(grpc::ServerContext* context, const Request& request,
+                    const Coordinator::Reader& read) const {
+    return Serve(context, request, [&](const Pass&) { return coordinator().Read(read); });
+  }
+
+ private:
+  const Backend backend_;
+};
+
+}  // namespace driftgate

@@ -1,0 +1,322 @@
+#include "daemon/roles/coordinator.h"
+
+#include <future>
+
+#include <spdlog/spdlog.h>
+#include <boost/asio/post.hpp>
+
+#include "daemon/roles/priority.h"
+#include "lib/runtime/findings.h"
+#include "lib/runtime/label_status.h"
+
+namespace driftgate {
+namespace {
+
+// With this many windows waiting, scoring waits too, and so do the clients that feed it.
+constexpr int kMaxQueuedWindows = 16;
+constexpr auto kTickInterval = std::chrono::seconds(1);
+constexpr auto kRequestPruneInterval = std::chrono::hours(1);
+// Flows have stopped once none has come for so many ticks.
+constexpr int kIdleTicks = 5;
+
+}  // namespace
+
+template <typename Work>
+auto Coordinator::Call(Work work) {
+  std::packaged_task<decltype(work())()> task(std::move(work));
+  auto result = task.get_future();
+  boost::asio::post(thread_, [task = std::move(task)]() mutable { task(); });
+  return result.get();
+}
+
+Coordinator::Coordinator(const Settings& settings, std::unique_ptr<Store> store, Hooks hooks)
+    : store_(std::move(store)),
+      hooks_(std::move(hooks)),
+      retention_(settings.loop.retention),
+      desk_(std::make_unique<LabelDesk>(settings.loop.labels, settings.loop.controller.seed)),
+      workers_(settings.daemon.workers) {}
+
+absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Settings& settings,
+                                                                const std::string& path,
+                                                                Hooks hooks) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Store> store, Store::Open(path));
+  std::unique_ptr<Coordinator> coordinator(
+      new Coordinator(settings, std::move(store), std::move(hooks)));
+  RETURN_IF_ERROR(coordinator->Call([&] { return coordinator->Resume(settings); }));
+  return coordinator;
+}
+
+absl::Status Coordinator::Resume(const Settings& settings) {
+  LetScoringInterrupt();
+  ASSIGN_OR_RETURN(Runtime runtime, Runtime::Open(settings.loop.controller, settings.loop.retention,
+                                                  *store_, *desk_));
+  runtime_ = std::make_unique<Runtime>(std::move(runtime));
+  const Controller& controller = runtime_->controller();
+  Event first = Started{};
+  if (const std::string& file = settings.daemon.model; !file.empty() && controller.incumbent()) {
+    spdlog::info("the state directory has an incumbent, so {} is not read", Printable(file));
+  } else if (!file.empty()) {
+    Import import;
+    import.actor.set_name("driftgated");
+    ASSIGN_OR_RETURN(import.model, Model::FromFile(file));
+    first = std::move(import);
+  }
+  const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(first), WallTime());
+  RETURN_IF_ERROR(effects.status());
+  Apply(effects);
+  ScheduleTick();
+  return absl::OkStatus();
+}
+
+absl::Status Coordinator::Reconfigure(const LoopOptions& options) {
+  return Call([&]() -> absl::Status {
+    auto desk = std::make_unique<LabelDesk>(options.labels, options.controller.seed);
+    ASSIGN_OR_RETURN(Runtime runtime,
+                     Runtime::Open(options.controller, options.retention, *store_, *desk));
+    const absl::StatusOr<Effects> effects = runtime.Dispatch(Started{}, WallTime());
+    RETURN_IF_ERROR(effects.status());
+    runtime_ = std::make_unique<Runtime>(std::move(runtime));
+    desk_ = std::move(desk);
+    retention_ = options.retention;
+    Apply(effects);
+    return absl::OkStatus();
+  });
+}
+
+Coordinator::~Coordinator() {
+  Call([this] {
+    stopping_ = true;
+    timer_.cancel();
+  });
+  workers_.join();
+  thread_.join();
+}
+
+void Coordinator::ScheduleTick() {
+  timer_.expires_after(kTickInterval);
+  timer_.async_wait([this](const boost::system::error_code&) {
+    if (stopping_) return;
+    for (TrainingEnded& ended : std::exchange(unstored_, {})) Finish(std::move(ended));
+    Dispatch(Tick{.idle = IsIdle()});
+    Tidy(WallTime());
+    ScheduleTick();
+  });
+}
+
+void Coordinator::Tidy(Time now) {
+  const Controller& controller = runtime_->controller();
+  const auto tidy = [&](Tables& tables) {
+    tables.pruner.PruneHistory(retention_, controller.state(), now);
+    if (now - requests_pruned_ >= kRequestPruneInterval) {
+      requests_pruned_ = now;
+      tables.pruner.PruneRequests(retention_, controller.state(), now);
+      tables.sensors.Forget(now - retention_.max_age);
+    }
+    const int64_t last_label = tables.labels.LastSequence();
+    if (std::exchange(health_label_, last_label) != last_label) RecordHealth(tables, controller);
+    return absl::OkStatus();
+  };
+  Note(store_->Transact(tidy, Durability::kDeferred));
+}
+
+void Coordinator::Finish(TrainingEnded ended) {
+  const absl::StatusOr<Effects> effects = runtime_->Dispatch(ended, WallTime());
+  Apply(effects);
+  if (IsStoreFailure(effects.status())) unstored_.push_back(std::move(ended));
+}
+
+void Coordinator::Note(const absl::Status& status) {
+  // A transaction that succeeds may have written nothing, and so proves nothing.
+  if (status.ok() && store_->changes() == changes_at_error_) return;
+  if (!status.ok() && !IsStoreFailure(status)) return;
+  changes_at_error_ = store_->changes();
+  const std::string error = MessageOf(status);
+  if (std::exchange(store_error_, error) == error) return;
+  spdlog::error("{}", status.ok() ? "the state store works again" : error);
+}
+
+bool Coordinator::IsIdle() {
+  const int64_t flows = activity_;
+  quiet_ticks_ =
+      std::exchange(activity_at_tick_, flows) == flows ? std::min(quiet_ticks_ + 1, kIdleTicks) : 0;
+  return quiet_ticks_ == kIdleTicks;
+}
+
+void Coordinator::Enqueue(internal::Window window) {
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return queued_windows_ < kMaxQueuedWindows; });
+    ++queued_windows_;
+  }
+  boost::asio::post(
+      thread_, [this, closed = std::make_shared<const internal::Window>(std::move(window))] {
+        spdlog::debug("window of {} flows and {} alerts", closed->flows(), closed->alerts());
+        if (!Dispatch(WindowClosed{closed})) ++windows_lost_;
+        const std::lock_guard lock(mutex_);
+        --queued_windows_;
+        changed_.notify_all();
+      });
+}
+
+absl::Status Coordinator::Receive(internal::Window window) {
+  return Call([&] {
+    const absl::StatusOr<Effects> effects = runtime_->Receive(std::move(window), WallTime());
+    Apply(effects);
+    return effects.ok() ? absl::OkStatus() : effects.status();
+  });
+}
+
+absl::Status Coordinator::Receive(internal::Findings& findings, const std::string& sensor) {
+  const auto store = [&](Tables& tables) {
+    return StoreFindings(findings, sensor, runtime_->controller().schema(), tables, WallTime());
+  };
+  if (findings.hits().empty()) return Write(store, Durability::kSynced);
+  return Relabel([&](Tables& tables, const Controller&, Time) { return store(tables); });
+}
+
+bool Coordinator::Dispatch(Event event) {
+  const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(event), WallTime());
+  Apply(effects);
+  return effects.ok();
+}
+
+void Coordinator::Apply(const absl::StatusOr<Effects>& effects) {
+  Note(effects.status());
+  if (!effects.ok()) return;
+  if (effects->deployment) hooks_.on_deployment(*effects->deployment);
+  for (const auto& job : effects->jobs) {
+    // One that is not started now is started again after the restart.
+    if (stopping_) break;
+    boost::asio::post(workers_, [this, job] {
+      LowerThreadPriority();
+      TrainingEnded ended{job->proposal_id, TrainChallenger(*job)};
+      boost::asio::post(thread_,
+                        [this, ended = std::move(ended)]() mutable { Finish(std::move(ended)); });
+    });
+  }
+  if (effects->events.empty()) return;
+  for (const v1::Event& event : effects->events) hooks_.on_event(event);
+  const std::lock_guard lock(mutex_);
+  last_sequence_ = effects->events.back().sequence();
+  changed_.notify_all();
+}
+
+absl::Status Coordinator::Read(const Reader& read) {
+  return Call([&] {
+    return store_->Transact([&](Tables& tables) { return read(tables, runtime_->controller()); });
+  });
+}
+
+absl::StatusOr<v1::ActionResult> Coordinator::Act(const ActionMaker& make) {
+  return Call([&]() -> absl::StatusOr<v1::ActionResult> {
+    Event action;
+    RETURN_IF_ERROR(store_->Transact([&](Tables& tables) -> absl::Status {
+      ASSIGN_OR_RETURN(action, make(tables, runtime_->controller()));
+      return absl::OkStatus();
+    }));
+    const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(action), WallTime());
+    Apply(effects);
+    RETURN_IF_ERROR(effects.status());
+    v1::ActionResult result;
+    result.mutable_events()->Add(effects->events.begin(), effects->events.end());
+    result.set_incumbent_version(runtime_->controller().incumbent().version);
+    return result;
+  });
+}
+
+absl::StatusOr<v1::ActionResult> Coordinator::Act(const Event& action) {
+  return Act([&](const Tables&, const Controller&) { return action; });
+}
+
+absl::Status Coordinator::Relabel(const LabelChange& change) {
+  return Call([&] {
+    const Time now = WallTime();
+    const absl::StatusOr<Effects> effects = runtime_->Relabel(
+        [&](Tables& tables) { return change(tables, runtime_->controller(), now); }, now);
+    Apply(effects);
+    return effects.ok() ? absl::OkStatus() : effects.status();
+  });
+}
+
+absl::Status Coordinator::Write(const Writer& write, Durability durability) {
+  return Call([&] {
+    const absl::Status status = store_->Transact(write, durability);
+    Note(status);
+    return status;
+  });
+}
+
+absl::Status Coordinator::Record(const v1::Actor& actor, const Deed& deed) {
+  return Tell([&](Tables& tables, v1::Event& event) -> absl::Status {
+    ASSIGN_OR_RETURN(const std::string did, deed(tables, FromProto(event.time())));
+    event.set_kind(v1::EVENT_KIND_OPERATOR_ACTION);
+    event.set_message(DescribeAction(actor, did));
+    *event.mutable_actor() = actor;
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Coordinator::Announce(const std::string& news, const Writer& write) {
+  return Tell([&](Tables& tables, v1::Event& event) {
+    event.set_kind(v1::EVENT_KIND_FLEET);
+    event.set_message(news);
+    return write ? write(tables) : absl::OkStatus();
+  });
+}
+
+absl::Status Coordinator::Tell(const std::function<absl::Status(Tables&, v1::Event&)>& make) {
+  return Call([&] {
+    Effects effects;
+    const absl::Status status = store_->Transact([&](Tables& tables) -> absl::Status {
+      v1::Event& event = effects.events.emplace_back();
+      *event.mutable_time() = ToProto(WallTime());
+      event.set_incumbent_version(runtime_->controller().incumbent().version);
+      RETURN_IF_ERROR(make(tables, event));
+      tables.events.Append(event);
+      return absl::OkStatus();
+    });
+    Apply(status.ok() ? absl::StatusOr<Effects>(effects) : status);
+    return status;
+  });
+}
+
+std::string Coordinator::Summary() {
+  return Call([&] {
+    const Controller& controller = runtime_->controller();
+    const int64_t version = controller.incumbent().version;
+    return fmt::format(
+        "{}; {}", version == 0 ? "No model" : fmt::format("Serving model {}", version),
+        store_error_.empty() ? "waiting for " + controller.Describe().waiting_for() : store_error_);
+  });
+}
+
+absl::StatusOr<v1::DaemonStatus> Coordinator::Status() {
+  v1::DaemonStatus status;
+  RETURN_IF_ERROR(Read([&](const Tables& tables, const Controller& controller) -> absl::Status {
+    status = controller.Describe();
+    DescribeLabels(tables, controller, desk_->options(), WallTime(), status);
+    status.set_windows_lost(windows_lost_);
+    status.set_store_error(store_error_);
+    status.set_release(DRIFTGATE_VERSION);
+    if (!controller.incumbent()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(*status.mutable_incumbent(),
+                     tables.registry.ModelInfo(controller.incumbent().version));
+    status.mutable_incumbent()->set_serving(true);
+    return absl::OkStatus();
+  }));
+  return status;
+}
+
+bool Coordinator::AwaitEvent(int64_t sequence, Duration timeout) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, timeout, [&] { return last_sequence_ > sequence || !watchable_; });
+  return watchable_;
+}
+
+void Coordinator::StopWatching() {
+  const std::lock_guard lock(mutex_);
+  watchable_ = false;
+  changed_.notify_all();
+}
+
+}  // namespace driftgate

@@ -1,0 +1,284 @@
+#include "daemon/roles/daemon.h"
+
+#include <filesystem>
+#include <random>
+
+#include <spdlog/spdlog.h>
+
+#include "daemon/fleet/coordinator_link.h"
+#include "daemon/fleet/sensor_link.h"
+#include "daemon/api/grpc_server.h"
+#include "daemon/api/http_listener.h"
+#include "lib/base/text.h"
+#include "lib/runtime/bulk_labels.h"
+
+namespace driftgate {
+namespace {
+
+bool IsIn(std::string_view key, std::initializer_list<std::string_view> sections) {
+  return std::ranges::count(sections, key.substr(0, key.find('.'))) > 0;
+}
+
+bool SteersTheLoop(std::string_view key) {
+  return IsIn(key, {"policy", "monitor", "learner", "drift", "training", "gate", "veto", "labels",
+                    "retention"});
+}
+
+bool SteersTheService(std::string_view key) {
+  return IsIn(key, {"log_level", "api", "alerts", "events"}) || key.starts_with("fleet.canar");
+}
+
+// Random rather than counted, so that flow ids differ even after a restore from an old copy.
+std::string NewRunName(const FleetOptions& fleet) {
+  std::random_device entropy;
+  const std::string run = fmt::format("r{:08x}{:04x}", entropy(), entropy() & 0xffff);
+  return fleet.role() == v1::DAEMON_ROLE_SENSOR ? SensorRun(fleet.sensor, run) : run;
+}
+
+absl::Status CheckRole(const Settings& settings, bool has_sources) {
+  const v1::DaemonRole role = settings.fleet.role();
+  if (role == v1::DAEMON_ROLE_SENSOR && !settings.daemon.model.empty())
+    return InvalidArgument("a sensor gets its models from the coordinator; give `model` to that");
+  if (role == v1::DAEMON_ROLE_COORDINATOR && has_sources)
+    return InvalidArgument("a coordinator scores no flows; give its sources to a sensor");
+  return CheckFleetOptions(settings.fleet);
+}
+
+}  // namespace
+
+absl::Status CheckSettings(const Settings& settings) {
+  RETURN_IF_ERROR(ApiAddresses::Of(settings).status());
+  RETURN_IF_ERROR(LoadTls(settings.service.tls).status());
+  RETURN_IF_ERROR(CheckHttpSettings(settings.service));
+  ASSIGN_OR_RETURN(const std::vector<SourcePlan> plans, PlanSources(settings));
+  RETURN_IF_ERROR(CheckRole(settings, !plans.empty()));
+  if (settings.daemon.model.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const ModelPtr model, Model::FromFile(settings.daemon.model));
+  return CheckSourcesFit(settings, model->schema());
+}
+
+Daemon::Daemon(Settings settings)
+    : settings_(std::move(settings)),
+      store_path_(settings_.daemon.state_dir + "/state.db"),
+      role_(settings_.fleet.role()),
+      access_(role_),
+      sensor_(settings_.loop.window, NewRunName(settings_.fleet), settings_.loop.controller.seed,
+              std::bind_front(&Daemon::OnWindow, this)) {}
+
+absl::Status Daemon::Lock(const std::string& socket_path) {
+  const std::string& directory = settings_.daemon.state_dir;
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error) {
+    return FailedPrecondition(
+        "cannot create the state directory {}: {}; choose another with --state-dir",
+        Printable(directory), error.message());
+  }
+  ASSIGN_OR_RETURN(state_lock_, At("the state directory " + Printable(directory),
+                                   LockFile(directory + "/lock")));
+  // gRPC would silently take over a socket that another daemon is listening on.
+  ASSIGN_OR_RETURN(socket_lock_,
+                   At("the socket " + Printable(socket_path), LockFile(socket_path + ".lock")));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Settings& settings) {
+  ASSIGN_OR_RETURN(const ApiAddresses addresses, ApiAddresses::Of(settings));
+  RETURN_IF_ERROR(LoadTls(settings.service.tls).status());
+  RETURN_IF_ERROR(CheckHttpSettings(settings.service));
+  std::unique_ptr<Daemon> daemon(new Daemon(settings));
+  Settings reading = settings;
+  reading.input.on_signature = std::bind_front(&SignatureInbox::Add, &daemon->signatures_);
+  ASSIGN_OR_RETURN(std::vector<SourcePlan> plans, PlanSources(reading));
+  RETURN_IF_ERROR(CheckRole(settings, !plans.empty()));
+  RETURN_IF_ERROR(daemon->Lock(addresses.socket_path));
+  daemon->address_ = UnixAddress(addresses.socket_path);
+  daemon->Configure();
+  RETURN_IF_ERROR(daemon->StartHalves());
+  RETURN_IF_ERROR(daemon->StartServing(addresses, std::move(plans)));
+  return daemon;
+}
+
+absl::Status Daemon::StartHalves() {
+  Coordinator::Hooks hooks;
+  hooks.on_event = [this](const v1::Event& event) {
+    spdlog::info("{}", event.message());
+    outputs_.Write(event);
+  };
+  hooks.on_deployment = [this](const Deployment& deployment) { sensor_.Deploy(deployment); };
+  ASSIGN_OR_RETURN(coordinator_, Coordinator::Start(settings_, store_path_, std::move(hooks)));
+  RETURN_IF_ERROR(coordinator_->Read([&](const Tables&, const Controller& controller) {
+    flows_before_ = controller.state().flows();
+    alerts_before_ = controller.state().alerts();
+    if (controller.schema() == nullptr) return absl::OkStatus();
+    sensor_.Adopt(*controller.schema());
+    if (role_ != v1::DAEMON_ROLE_SENSOR) return absl::OkStatus();
+    return FailedPrecondition(
+        "the state directory {} has windows or models of its own, so it suits a coordinator; give "
+        "the sensor an empty one",
+        Printable(settings_.daemon.state_dir));
+  }));
+
+  if (role_ == v1::DAEMON_ROLE_SENSOR) {
+    ASSIGN_OR_RETURN(sensor_link_, SensorLink::Start(settings_, *coordinator_, sensor_));
+  } else if (role_ == v1::DAEMON_ROLE_COORDINATOR) {
+    const bool has_model = sensor_.deployment().incumbent.version != 0;
+    ASSIGN_OR_RETURN(lease_, Lease::Take(settings_.fleet, settings_.daemon.state_dir, has_model));
+    const auto on_alert = [this](const v1::Alert& alert) { outputs_.Write(alert); };
+    ASSIGN_OR_RETURN(coordinator_link_,
+                     CoordinatorLink::Start(settings_, *lease_, *coordinator_, on_alert));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<SourcePlan> plans) {
+  const Backend backend{access_, *coordinator_, sensor_, std::bind_front(&Daemon::Status, this),
+                        store_path_};
+  // A sensor's come with its deployment.
+  if (!sensor_link_) RETURN_IF_ERROR(EnforceSuppressions(backend));
+  RETURN_IF_ERROR(EnforceTokens(backend));
+  if (!plans.empty() && sensor_.schema() == nullptr) {
+    ASSIGN_OR_RETURN(first_schema_, FirstSchema(settings_));
+    OfferFirstSchema();
+  }
+  sources_ = std::make_unique<Sources>(std::move(plans), settings_, sensor_);
+
+  // No status is given until the addresses are known.
+  const std::lock_guard lock(mutex_);
+  ASSIGN_OR_RETURN(server_,
+                   GrpcServer::Start(addresses, settings_.service.tls, backend, sources_->grpc()));
+  grpc_address_ = server_->tcp_address();
+  if (addresses.tcp) spdlog::info("the gRPC API is at {}", grpc_address_);
+  ASSIGN_OR_RETURN(http_, StartHttp(settings_.service, server_->InProcessChannel(), access_));
+  if (http_) http_address_ = ToString(http_->endpoint());
+  return absl::OkStatus();
+}
+
+Daemon::~Daemon() {
+  if (!coordinator_) return;
+  http_.reset();
+  coordinator_->StopWatching();
+  server_.reset();
+  sources_.reset();
+  sensor_.Flush();
+  PassOnFindings(WallTime(), /*all=*/true);
+}
+
+void Daemon::Configure() {
+  outputs_.Configure(settings_.service);
+  access_.SetLimits(settings_.service.limits);
+  sensor_.alert_groups().SetSpan(settings_.service.alert_span);
+  if (coordinator_link_) coordinator_link_->SetRolloutOptions(settings_.fleet.rollout);
+}
+
+// A new sensor waits to hear whether its fleet has features already.
+void Daemon::OfferFirstSchema() {
+  if (first_schema_ && (!sensor_link_ || sensor_link_->has_order())) sensor_.Adopt(*first_schema_);
+}
+
+void Daemon::OnWindow(internal::Window window) {
+  if (!sensor_link_) return coordinator_->Enqueue(std::move(window));
+  *window.mutable_schema() = *sensor_.schema();
+  sensor_link_->uplink().Add(std::move(window));
+}
+
+absl::Status Daemon::Reload(const Settings& next) {
+  RETURN_IF_ERROR(CheckFleetOptions(next.fleet));
+  Settings taken = settings_;
+  std::vector<std::string> applied = taken.Take(next, SteersTheLoop);
+  if (!applied.empty()) RETURN_IF_ERROR(coordinator_->Reconfigure(taken.loop));
+  std::ranges::move(taken.Take(next, SteersTheService), std::back_inserter(applied));
+  settings_ = taken;
+  Configure();
+  if (http_) RenewHttpCertificate(settings_.service.tls, *http_);
+
+  std::vector<std::string> left = taken.Take(next, [](std::string_view) { return true; });
+  spdlog::info("reloaded: {}", applied.empty() ? "no setting was applied"
+                                               : "applied " + absl::StrJoin(applied, ", "));
+  if (!left.empty()) spdlog::warn("these need a restart: {}", absl::StrJoin(left, ", "));
+  spdlog::set_level(spdlog::level::from_str(settings_.daemon.log_level));
+  const std::lock_guard lock(mutex_);
+  needs_restart_ = std::move(left);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<v1::DaemonStatus> Daemon::Status() {
+  ASSIGN_OR_RETURN(v1::DaemonStatus status, coordinator_->Status());
+  status.set_role(role_);
+  if (coordinator_link_) {
+    RETURN_IF_ERROR(coordinator_link_->Describe(WallTime(), status));
+  } else {
+    // With the window that is still open.
+    status.set_flows(flows_before_ + sensor_.flows());
+    status.set_alerts(alerts_before_ + sensor_.alerts());
+    if (!status.has_schema() && sensor_.schema() != nullptr)
+      *status.mutable_schema() = *sensor_.schema();
+    sources_->Describe(WallTime(), status);
+  }
+  if (sensor_link_) sensor_link_->Describe(status);
+  outputs_.Describe(status);
+  status.set_store_bytes(Store::BytesOnDisk(store_path_));
+  const std::lock_guard lock(mutex_);
+  status.set_grpc_address(grpc_address_);
+  status.set_http_address(http_address_);
+  status.mutable_needs_restart()->Add(needs_restart_.begin(), needs_restart_.end());
+  return status;
+}
+
+std::string Daemon::Summary() {
+  if (!sensor_link_) return coordinator_->Summary();
+  const absl::StatusOr<v1::DaemonStatus> status = Status();
+  if (!status.ok()) return MessageOf(status.status());
+  const int64_t version = status->incumbent().version();
+  const std::string& problem = status->fleet().problem();
+  return fmt::format("{}; {}", version == 0 ? "No model" : fmt::format("Serving model {}", version),
+                     problem.empty() ? "waiting for " + status->waiting_for() : problem);
+}
+
+void Daemon::PassOnFindings(Time now, bool all) {
+  internal::Findings findings;
+  for (v1::Alert& alert : sensor_.alert_groups().Take(now, all)) {
+    if (sensor_link_) alert.set_sensor(settings_.fleet.sensor);
+    *findings.add_alerts() = std::move(alert);
+  }
+  const auto store = [&](Tables& tables) {
+    for (v1::Alert& alert : *findings.mutable_alerts()) tables.alerts.Add(alert, now);
+    return absl::OkStatus();
+  };
+  const bool stored = findings.alerts().empty() || coordinator_->Write(store).ok();
+  for (v1::Alert& alert : *findings.mutable_alerts()) {
+    if (!stored) alert.clear_id();
+    outputs_.Write(alert);
+  }
+
+  v1::SubmitSignatureHitsRequest hits = signatures_.Take();
+  if (sensor_link_) {
+    findings.mutable_hits()->Swap(hits.mutable_hits());
+    sensor_link_->uplink().Add(findings, now);
+  } else if (!hits.hits().empty()) {
+    // The coordinator reports a failing store itself.
+    coordinator_
+        ->Relabel([&](Tables& tables, const Controller&, Time at) {
+          return JoinSignatureHits(hits, tables, at).status();
+        })
+        .IgnoreError();
+  }
+}
+
+void Daemon::Tick(Time now) {
+  if (coordinator_link_) {
+    access_.SetStandingBy(lease_->denied());
+    coordinator_->NoteActivity(coordinator_link_->Activity());
+    return;
+  }
+  OfferFirstSchema();
+  sources_->Tick(now);
+  sensor_.Tick(now);
+  coordinator_->NoteActivity(sensor_.flows());
+  PassOnFindings(now, /*all=*/false);
+  if (!sensor_link_) return;
+  if (const absl::StatusOr<v1::DaemonStatus> status = Status(); status.ok())
+    sensor_link_->Report(*status);
+}
+
+}  // namespace driftgate

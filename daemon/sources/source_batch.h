@@ -1,0 +1,33 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "daemon/sources/source_health.h"
+#include "lib/sensor/sensor.h"
+
+namespace driftgate {
+
+// A source's batch on its way through a lane; see RunInLanes.
+struct SourceBatch {
+  void Score() { verdicts.scores.Compute(models, flows.features()); }
+
+  void Record(Sensor& sensor, SourceHealth& health) {
+    const Time now = WallTime();
+    sensor.Record(flows, models, retry_key, now, verdicts);
+    // A lane that waits for its next batch keeps no replaced model alive.
+    models = {};
+    std::optional<Time> newest;
+    for (size_t row = 0; row < flows.size(); ++row)
+      newest = std::max(newest, flows.record(row).event_time());
+    health.Scored(static_cast<int64_t>(flows.size()), newest, now);
+  }
+
+  FlowBatch flows;
+  std::optional<uint64_t> retry_key;
+  // Taken in the order of the batches, so that a source never goes back to a replaced model.
+  Deployment models;
+  BatchVerdicts verdicts;
+};
+
+}  // namespace driftgate

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <thread>
+
+#include "daemon/sources/source_batch.h"
+#include "daemon/sources/source_checkpoint.h"
+#include "daemon/sources/source_health.h"
+#include "daemon/sources/source_plan.h"
+#include "lib/flow/host_context.h"
+#include "lib/sensor/sensor.h"
+
+namespace driftgate {
+
+// The host context that all sources share: a host's flows count together wherever they were seen.
+// Thread-safe; batches pass through one at a time.
+class HostStage {
+ public:
+  explicit HostStage(const HostContextOptions& options) : options_(options) {}
+
+  // What the batch pushes out of the table is counted in `adjusted`.
+  void Fill(FlowBatch& batch, ReasonCounts& adjusted);
+
+ private:
+  const HostContextOptions options_;
+  std::mutex mutex_;
+  ReasonCounts adjusted_;
+  // Made when it is first needed.
+  std::optional<HostContext> context_;
+};
+
+// Carries one source's flows to the sensor, on threads of its own. A source that cannot be opened
+// or read is tried again, and affects no other.
+class SourceFeed {
+ public:
+  // `sensor` must have its schema. The first attempt to open the source has been made when this
+  // returns.
+  SourceFeed(SourcePlan plan, const Settings& settings, Sensor& sensor, HostStage& hosts);
+
+  // Begins to score the flows that the source still holds. The destructor waits for that.
+  void Stop() { thread_.request_stop(); }
+
+  SourceHealth& health() { return health_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Run(const std::stop_token& stop);
+  absl::Status Open(const v1::FeatureSchema& schema);
+  bool TryToOpen();
+  // False if reading failed.
+  bool FeedUntilCheckpoint(const std::stop_token& stop);
+  absl::Status Gather(FlowBatch& flows);
+  void Drain();
+  // Scores each batch that `fill` makes, until it returns false, with the batch left empty.
+  void Feed(const std::function<bool(FlowBatch&)>& fill);
+  void SaveCheckpoint();
+
+  const SourcePlan plan_;
+  Sensor& sensor_;
+  HostStage& hosts_;
+  SourceHealth health_;
+  CheckpointFile checkpoint_;
+  Clock::time_point saved_ = Clock::now();
+  ReadReport report_;
+  std::unique_ptr<LiveSource> source_;
+  bool has_hosts_ = false;
+  // Whether the last poll could not reach a server.
+  bool cut_off_ = false;
+  // Last, so that it has ended before the rest is destroyed.
+  std::jthread thread_;
+};
+
+}  // namespace driftgate

@@ -1,0 +1,27 @@
+#include "daemon/sources/sources.h"
+
+namespace driftgate {
+
+Sources::Sources(std::vector<SourcePlan> plans, const Settings& settings, Sensor& sensor)
+    : grpc_(v1::SOURCE_KIND_GRPC, "", settings.sources.silent_after), hosts_(settings.input.hosts) {
+  grpc_.Opened(WallTime());
+  for (SourcePlan& plan : plans)
+    feeds_.push_back(std::make_unique<SourceFeed>(std::move(plan), settings, sensor, hosts_));
+}
+
+Sources::~Sources() {
+  // All at once, before any is waited for.
+  for (const auto& feed : feeds_) feed->Stop();
+}
+
+void Sources::Tick(Time now) {
+  for (const auto& feed : feeds_) feed->health().Tick(now);
+  grpc_.Tick(now);
+}
+
+void Sources::Describe(Time now, v1::DaemonStatus& status) const {
+  for (const auto& feed : feeds_) *status.add_sources() = feed->health().Describe(now);
+  *status.add_sources() = grpc_.Describe(now);
+}
+
+}  // namespace driftgate

@@ -1,0 +1,198 @@
+#include "lib/ingest/formats/flow_table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "lib/base/text.h"
+
+namespace driftgate {
+namespace {
+
+class FlowRowParser final : public RowParser {
+ public:
+  FlowRowParser(TextRow names, ColumnPlan plan, char decimal_mark, TimeParser times,
+                RowReporter rows)
+      : names_(std::move(names)),
+        plan_(std::move(plan)),
+        decimal_mark_(decimal_mark),
+        times_(std::move(times)),
+        rows_(std::move(rows)) {}
+
+  const v1::FeatureSchema& schema() const override { return plan_.schema; }
+
+  absl::Status Parse(Cells cells, int64_t row, int64_t ordinal, FlowBatch& batch) override {
+    cells_ = cells;
+    rows_.MoveTo(row);
+    if (!HoldsFlow()) return absl::OkStatus();
+    const size_t added = batch.Add();
+    const bool readable = ReadFeatures(batch, added);
+    const absl::Status status =
+        readable ? ReadRecord(ordinal, batch.record(added)) : absl::OkStatus();
+    if (!readable || !status.ok()) batch.Resize(added);
+    return rows_.Here(status);
+  }
+
+ private:
+  // Reports and spreadsheets add rows of totals, units and notes.
+  bool HoldsFlow() {
+    const auto first = std::ranges::find_if_not(cells_, &std::string_view::empty);
+    if (NamesSummary(*first)) {
+      rows_.Skip("summary_row", [&] { return "it begins with " + Quote(*first); });
+      return false;
+    }
+    if (std::ranges::all_of(plan_.numbers, [&](size_t i) { return IsMissing(cells_[i]); })) {
+      rows_.Skip("no_features", [] { return "every numeric feature is missing"; });
+      return false;
+    }
+    return true;
+  }
+
+  bool ReadFeatures(FlowBatch& batch, size_t row) {
+    const std::span<double> numbers = batch.numbers(row);
+    int not_finite = 0;
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      const std::string_view cell = cells_[plan_.numbers[i]];
+      if (ParsePlainNumber(cell, decimal_mark_, numbers[i])) continue;
+      const std::optional<double> value = ParseNumberOrHex(cell, decimal_mark_);
+      if (!value && !IsMissing(cell)) {
+        rows_.Skip("not_a_number", [&] { return WhyNotANumber(plan_.numbers[i]); });
+        return false;
+      }
+      const bool finite = value && std::isfinite(*value);
+      numbers[i] = finite ? *value : 0;
+      not_finite += finite ? 0 : 1;
+    }
+    for (size_t i = 0; not_finite > 0 && i < numbers.size(); ++i) NoteIfZeroed(plan_.numbers[i]);
+    for (size_t i = 0; i < plan_.texts.size(); ++i) {
+      AssignText(cells_[plan_.texts[i]], text_);
+      batch.SetText(row, i, text_);
+    }
+    return true;
+  }
+
+  void NoteIfZeroed(size_t column) {
+    if (std::isfinite(ParseNumberOrHex(cells_[column], decimal_mark_).value_or(NAN))) return;
+    rows_.AdjustIn("missing_or_infinite_as_zero", names_[column]);
+  }
+
+  std::string WhyNotANumber(size_t column) const {
+    const std::string_view cell = cells_[column];
+    std::string advice = "if it is a category, --set csv.text_columns=NAME";
+    if (ParseNumber(cell, decimal_mark_ == '.' ? ',' : '.')) {
+      advice = fmt::format("the table's decimal mark is '{}'; write every number with that one",
+                           decimal_mark_);
+    } else if (HasUnit(cell)) {
+      advice = "write the number without its unit";
+    }
+    return fmt::format("column {} holds {}; {}", Quote(names_[column]), Quote(cell), advice);
+  }
+
+  // A cell that only identifies the flow is left out if it is unreadable; the flow is kept.
+  template <typename Parse>
+  [[gnu::always_inline]] auto ReadField(Field field, Parse parse)
+      -> decltype(parse(std::string_view())) {
+    const std::optional<size_t> column = plan_.column(field);
+    if (!column || IsMissing(cells_[*column])) return std::nullopt;
+    const auto value = parse(cells_[*column]);
+    if (!value) {
+      rows_.Adjust("unreadable_field_left_out", [&] {
+        return fmt::format("cannot read {} in column {}", Quote(cells_[*column]),
+                           Quote(names_[*column]));
+      });
+    }
+    return value;
+  }
+
+  template <typename Integer>
+  [[gnu::always_inline]] std::optional<Integer> ReadInteger(Field field) {
+    return ReadField(field, [&](std::string_view cell) -> std::optional<Integer> {
+      double value = 0;
+      if (!ParsePlainNumber(cell, decimal_mark_, value))
+        value = ParseNumberOrHex(cell, decimal_mark_).value_or(-1);
+      constexpr auto kMost = static_cast<double>(std::numeric_limits<Integer>::max());
+      if (value >= 0 && value <= std::min(kMost, 0x1p63)) return static_cast<Integer>(value);
+      return std::nullopt;
+    });
+  }
+
+  std::string_view CellOf(Field field) const {
+    const std::optional<size_t> column = plan_.column(field);
+    return column ? cells_[*column] : std::string_view();
+  }
+
+  absl::Status ReadTimes(FlowRecord& record) {
+    absl::Status ambiguity;
+    const auto parse = [&](std::string_view cell) {
+      const auto time = times_.Parse(cell, decimal_mark_);
+      ambiguity.Update(time.status());
+      return time.ok() ? *time : Time();
+    };
+    record.start = ReadField(Field::kStart, parse);
+    record.end = ReadField(Field::kEnd, parse);
+    if (record.start && !record.end) {
+      const auto number = [&](Field field) { return ParseNumber(CellOf(field), decimal_mark_); };
+      const double seconds = number(Field::kDurationSeconds)
+                                 .value_or(number(Field::kDurationMicroseconds).value_or(-1) / 1e6);
+      if (FromEpochSeconds(ToSeconds(record.start->time_since_epoch()) + seconds) && seconds >= 0) {
+        record.end = *record.start + FromSeconds(seconds);
+      }
+    }
+    return ambiguity;
+  }
+
+  absl::Status ReadRecord(int64_t ordinal, FlowRecord& record) {
+    record.src_ip = ReadField(Field::kSrcIp, IpAddress::Parse).value_or(IpAddress());
+    record.dest_ip = ReadField(Field::kDestIp, IpAddress::Parse).value_or(IpAddress());
+    record.src_port = ReadInteger<uint16_t>(Field::kSrcPort);
+    record.dest_port = ReadInteger<uint16_t>(Field::kDestPort);
+    record.packets_fwd = ReadInteger<uint64_t>(Field::kPacketsFwd);
+    record.packets_bwd = ReadInteger<uint64_t>(Field::kPacketsBwd);
+    record.bytes_fwd = ReadInteger<uint64_t>(Field::kBytesFwd);
+    record.bytes_bwd = ReadInteger<uint64_t>(Field::kBytesBwd);
+    // Tables name protocols that are not IP's too, such as ARP.
+    record.proto = ParseProtocol(CellOf(Field::kProto));
+    AssignText(CellOf(Field::kSourceId), record.source_id);
+    if (record.source_id.empty()) record.source_id = std::to_string(ordinal);
+    if (plan_.column(Field::kLabel))
+      rows_.Label(CellOf(Field::kLabel), CellOf(Field::kFamily), record);
+    return ReadTimes(record);
+  }
+
+  TextRow names_;
+  ColumnPlan plan_;
+  char decimal_mark_;
+  TimeParser times_;
+  RowReporter rows_;
+  Cells cells_;
+  std::string text_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<TableReader>> OpenFlowTable(std::string_view head,
+                                                           const std::string& file,
+                                                           ReadContext& context) {
+  const InputOptions& options = context.options;
+  ASSIGN_OR_RETURN(TableLayout table, FindTable(head));
+  // Once the features are fixed a slip can do no harm, and files may differ in what they leave out.
+  if (const absl::Status named = CheckNamedColumns(table.names, options.csv); !named.ok()) {
+    if (!context.schema) return named;
+    context.Warn(MessageOf(At(file, named)));
+  }
+  ASSIGN_OR_RETURN(ColumnPlan plan, PlanColumns(table.names, table.sample, options.csv,
+                                                context.expected(), options.features));
+  if (plan.numbers.empty())
+    return InvalidArgument("no column of {} is a numeric feature", QuoteSome(table.names));
+  const std::optional<size_t> start = plan.column(Field::kStart);
+  std::vector<size_t> numeric = plan.numbers;
+  if (start) numeric.push_back(*start);
+  ASSIGN_OR_RETURN(const char decimal_mark, DecimalMarkOf(table, numeric, options.csv));
+  ASSIGN_OR_RETURN(TimeParser times, TimeParserFor(table, start, decimal_mark, options.csv));
+  const RowReporter rows(context, file, "row");
+  auto parser = std::make_unique<FlowRowParser>(table.names, std::move(plan), decimal_mark,
+                                                std::move(times), rows);
+  return std::make_unique<TableReader>(std::move(table), std::move(parser), rows);
+}
+
+}  // namespace driftgate

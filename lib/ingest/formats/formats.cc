@@ -1,0 +1,129 @@
+#include "lib/ingest/formats/formats.h"
+
+#include <algorithm>
+#include <array>
+
+#include "lib/base/text.h"
+#include "lib/capture/capture_source.h"
+#include "lib/ingest/formats/argus.h"
+#include "lib/ingest/formats/eve.h"
+#include "lib/ingest/formats/flow_table.h"
+#include "lib/ingest/inputs.h"
+#include "lib/ingest/formats/json_line.h"
+#include "lib/ingest/formats/netflow/exports.h"
+#include "lib/ingest/formats/zeek.h"
+
+namespace driftgate {
+namespace {
+
+template <typename Reader, typename Input>
+using Opener = absl::StatusOr<std::unique_ptr<Reader>> (*)(Input, const std::string& file,
+                                                           ReadContext&);
+
+struct Format {
+  std::string_view name;
+  bool (*recognises)(std::string_view head);
+  // One of these is set.
+  Opener<FlowSource, ByteStream&> open_binary = nullptr;
+  Opener<LineParser, std::string_view> open_log = nullptr;
+  Opener<TableReader, std::string_view> open_table = nullptr;
+};
+
+absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
+                                                          const std::string& file,
+                                                          ReadContext& context) {
+  const MeterOptions& ours = context.options.meter;
+  ASSIGN_OR_RETURN(const FeatureSet* features,
+                   ChooseFeatureSet(context.options, context.expected(), /*sees_packets=*/true));
+  if (context.schema && context.schema->has_meter()) {
+    const v1::MeterSettings& theirs = context.schema->meter();
+    if (FromSeconds(theirs.idle_seconds()) != ours.idle ||
+        FromSeconds(theirs.active_seconds()) != ours.active) {
+      context.Warn(
+          fmt::format("{}: the model's flows were metered with meter.idle_seconds={} and "
+                      "meter.active_seconds={}; other timeouts change the features",
+                      file, theirs.idle_seconds(), theirs.active_seconds()));
+    }
+  }
+  return OpenCapture([&stream](std::span<char> buffer) { return stream.Read(buffer); },
+                     context.options.read_ahead && !stream.may_block(), *features, ours,
+                     context.report);
+}
+
+// Exports fill in the counter features, which come first in a set that has host context too.
+class ExportsAs final : public FlowSource {
+ public:
+  ExportsAs(const FeatureSet& features, std::unique_ptr<FlowSource> exports)
+      : schema_(features.Schema()), exports_(std::move(exports)) {}
+
+  const v1::FeatureSchema& schema() const override { return schema_; }
+  absl::Status Read(FlowBatch& batch, size_t limit) override {
+    return exports_->Read(batch, limit);
+  }
+
+ private:
+  v1::FeatureSchema schema_;
+  std::unique_ptr<FlowSource> exports_;
+};
+
+absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsExports(ByteStream& stream,
+                                                          const std::string& file,
+                                                          ReadContext& context) {
+  ASSIGN_OR_RETURN(const FeatureSet* features,
+                   ChooseFeatureSet(context.options, context.expected(), /*sees_packets=*/false));
+  ASSIGN_OR_RETURN(auto exports, OpenExports(stream.AsFile(), LooksLikeCapture(stream.head()), file,
+                                             context.templates, context.report));
+  return std::make_unique<ExportsAs>(*features, std::move(exports));
+}
+
+// Tried in order.
+constexpr auto kFormats = std::to_array<Format>({
+    {.name = "pcap", .recognises = LooksLikeCapture, .open_binary = OpenAsCapture},
+    {.name = "netflow", .recognises = LooksLikeExports, .open_binary = OpenAsExports},
+    {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve},
+    {.name = "zeek", .recognises = LooksLikeZeek, .open_log = OpenZeek},
+    {.name = "argus", .recognises = LooksLikeArgus, .open_table = OpenArgus},
+    {.name = "csv",
+     .recognises = [](std::string_view head) { return !LooksLikeJson(head); },
+     .open_table = OpenFlowTable},
+});
+
+absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_view head) {
+  if (!name.empty()) return FindByName(kFormats, name, "format");
+  for (const Format& format : kFormats) {
+    if (format.recognises(head)) return &format;
+  }
+  return InvalidArgument("it is JSON, but neither a Zeek conn log nor Suricata's EVE");
+}
+
+}  // namespace
+
+std::vector<std::string> InputFormats() { return NamesOf(kFormats); }
+
+absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const std::string& file,
+                                                       ReadContext& context) {
+  const std::string_view head = WholeLinesOf(stream);
+  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(context.options.format, head));
+  context.is_table = false;
+  if (format->open_binary != nullptr) return format->open_binary(stream, file, context);
+  RETURN_IF_ERROR(RequireText(head));
+  if (format->open_log != nullptr) {
+    ASSIGN_OR_RETURN(auto parser, format->open_log(head, file, context));
+    return ReadLines(stream, std::move(parser));
+  }
+  ASSIGN_OR_RETURN(auto reader, format->open_table(head, file, context));
+  context.is_table = format->open_table == OpenFlowTable;
+  return ReadTable(stream, std::move(reader));
+}
+
+absl::StatusOr<std::unique_ptr<LineParser>> OpenLineParser(std::string_view head,
+                                                           const std::string& file,
+                                                           ReadContext& context) {
+  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(context.options.format, head));
+  if (format->open_binary != nullptr || !RequireText(head).ok())
+    return InvalidArgument("it is compressed or binary, and only plain text can be followed");
+  if (format->open_log != nullptr) return format->open_log(head, file, context);
+  return format->open_table(head, file, context);
+}
+
+}  // namespace driftgate

@@ -1,0 +1,239 @@
+#include "lib/ingest/tables/columns.h"
+
+#include <algorithm>
+#include <map>
+
+#include <absl/strings/str_split.h>
+
+#include "lib/base/text.h"
+#include "lib/flow/address.h"
+#include "lib/flow/feature_sets.h"
+#include "lib/flow/schema.h"
+#include "lib/ingest/tables/cells.h"
+
+namespace driftgate {
+namespace {
+
+// All names here are folded: see FoldName.
+struct KnownColumn {
+  Field field;
+  // Whether the column is a feature as well. Identity is not: it leaks the answer.
+  bool feature;
+  // In order of preference.
+  const char* names;
+};
+
+constexpr auto kKnownColumns = std::to_array<KnownColumn>({
+    {Field::kSourceId, false, "sourceid id uid"},
+    {Field::kSrcIp, false, "srcip sourceip srcaddr saddr id.origh ipv4srcaddr"},
+    {Field::kDestIp, false, "destip dstip destinationip dstaddr daddr id.resph ipv4dstaddr"},
+    {Field::kSrcPort, false, "srcport sourceport sport id.origp l4srcport"},
+    {Field::kDestPort, true, "destport dstport destinationport dsport dport id.respp l4dstport"},
+    {Field::kProto, true, "proto protocol"},
+    {Field::kStart, false,
+     "start starttime stime timestamp ts flowstartmilliseconds datetime time"},
+    {Field::kEnd, false, "end endtime ltime lasttime flowendmilliseconds"},
+    {Field::kDurationSeconds, true, "duration dur"},
+    {Field::kDurationMicroseconds, true, "flowduration"},
+    {Field::kPacketsFwd, true,
+     "packetsfwd totalfwdpackets totalfwdpacket totfwdpkts spkts srcpkts"},
+    {Field::kPacketsBwd, true,
+     "packetsbwd totalbackwardpackets totalbwdpackets totbwdpkts dpkts dstpkts"},
+    // CICFlowMeter counts payload bytes and UNSW-NB15 does not say which, so neither is here.
+    {Field::kBytesFwd, true, "bytesfwd srcipbytes"},
+    {Field::kBytesBwd, true, "bytesbwd dstipbytes"},
+    {Field::kLabel, false, "label class isattack target"},
+    {Field::kFamily, false,
+     "attackcat type attacktype attack detailed-label detailedlabel category"},
+});
+
+constexpr const char* kOtherIdentity =
+    "flowid communityid index unnamed:0 date srcmac dstmac dnsquery sslsubject sslissuer httpuri";
+constexpr const char* kLabelDerived = "attemptedcategory subcategory";
+// ToN-IoT's categories are all "-" for its first 20,000 rows, so they cannot be told by content.
+constexpr const char* kKnownText =
+    "service dnsaa dnsrd dnsra dnsrejected sslversion sslcipher sslresumed sslestablished "
+    "httpmethod httpuseragent httporigmimetypes httprespmimetypes weirdname weirdnotice";
+
+std::vector<std::string> Words(const char* names) { return absl::StrSplit(names, ' '); }
+
+template <typename Names>
+bool Lists(const Names& names, const std::string& folded) {
+  return std::ranges::any_of(names, [&](const auto& name) { return FoldName(name) == folded; });
+}
+
+// Columns by folded name, which also sorts them.
+using Columns = std::map<std::string, size_t>;
+
+absl::StatusOr<Columns> IndexColumns(const TextRow& header, const std::vector<TextRow>& sample) {
+  Columns columns;
+  for (size_t i = 0; i < header.size(); ++i) {
+    if (header[i].empty()) continue;
+    const size_t first = columns.emplace(FoldName(header[i]), i).first->second;
+    if (std::ranges::any_of(sample, [&](const TextRow& row) { return row[i] != row[first]; })) {
+      return InvalidArgument("columns {} and {} are both named {} but differ; rename one",
+                             first + 1, i + 1, Quote(header[i]));
+    }
+  }
+  return columns;
+}
+
+// Whether most of a column's sample cells that are not missing pass `test`.
+template <typename Test>
+bool Mostly(const std::vector<TextRow>& sample, size_t column, Test test) {
+  int balance = 0;
+  for (const TextRow& row : sample) {
+    if (!IsMissing(row[column])) balance += test(row[column]) ? 1 : -1;
+  }
+  return balance > 0;
+}
+
+bool IsAddressOrDate(std::string_view cell) {
+  if (IpAddress::Parse(cell)) return true;
+  const auto count = [&](char mark) { return std::ranges::count(cell, mark); };
+  return !cell.empty() && absl::ascii_isdigit(cell.front()) &&
+         (count(':') >= 2 || count('/') == 2 || count('-') >= 2);
+}
+
+absl::Status FindFields(const Columns& columns, const TextRow& header, const CsvOptions& options,
+                        ColumnPlan& plan) {
+  for (const KnownColumn& known : kKnownColumns) {
+    std::optional<size_t>& field = plan.fields[static_cast<size_t>(known.field)];
+    for (const std::string& name : Words(known.names)) {
+      if (!field && columns.contains(name) && !Lists(options.ignore_columns, name)) {
+        field = columns.at(name);
+      }
+    }
+  }
+  for (const auto& [field, name] : {std::pair(Field::kLabel, options.label_column),
+                                    std::pair(Field::kFamily, options.family_column)}) {
+    if (name.empty()) continue;
+    const auto found = columns.find(FoldName(name));
+    if (found == columns.end()) {
+      return InvalidArgument("there is no column {}{}", Quote(name), Suggestion(name, header));
+    }
+    plan.fields[static_cast<size_t>(field)] = found->second;
+  }
+  return absl::OkStatus();
+}
+
+bool IsIdentityOrLabel(const std::string& name) {
+  return Lists(Words(kOtherIdentity), name) || Lists(Words(kLabelDerived), name) ||
+         std::ranges::any_of(kKnownColumns, [&](const KnownColumn& known) {
+           return !known.feature && Lists(Words(known.names), name);
+         });
+}
+
+// The table that `driftgate flows --csv` writes for a capture holds a whole feature set, and so any
+// smaller one. Returns the `wanted` one if it is there, else the largest.
+const FeatureSet* FeatureSetOf(const Columns& columns, std::string_view wanted) {
+  const FeatureSet* largest = nullptr;
+  for (const FeatureSet& set : FeatureSets()) {
+    const v1::FeatureSchema schema = set.Schema();
+    const auto present = [&](const std::string& name) { return columns.contains(FoldName(name)); };
+    if (!std::ranges::all_of(schema.numbers(), present)) continue;
+    if (set.name == wanted) return &set;
+    if (largest == nullptr || set.size > largest->size) largest = &set;
+  }
+  return largest;
+}
+
+absl::Status ChooseFeatures(const Columns& columns, const TextRow& header,
+                            const std::vector<TextRow>& sample, const CsvOptions& options,
+                            const v1::FeatureSchema* expected, ColumnPlan& plan) {
+  const v1::FeatureSchema& model =
+      expected != nullptr ? *expected : v1::FeatureSchema::default_instance();
+  plan.schema.set_feature_set(std::string(kTableFeatures));
+  for (const auto& [name, column] : columns) {
+    if (column == plan.column(Field::kLabel) || Lists(options.ignore_columns, name)) continue;
+    const bool model_number = Lists(model.numbers(), name);
+    const bool model_text = Lists(model.texts(), name);
+    if (!model_number && !model_text && !options.all_columns &&
+        (IsIdentityOrLabel(name) || column == plan.column(Field::kFamily) ||
+         Mostly(sample, column, IsAddressOrDate))) {
+      continue;
+    }
+    const auto is_word = [](const std::string& cell) {
+      return !LooksNumeric(cell) && !cell.starts_with("0x");
+    };
+    const bool text =
+        model_text || (!model_number &&
+                       (Lists(options.text_columns, name) || Mostly(sample, column, is_word) ||
+                        (Lists(Words(kKnownText), name) && !Mostly(sample, column, LooksNumeric))));
+    if (text && !model_text && !Lists(options.text_columns, name) &&
+        Mostly(sample, column, HasUnit)) {
+      const auto has_unit = [&](const TextRow& row) { return HasUnit(row[column]); };
+      return InvalidArgument(
+          "column {} holds numbers with units, such as {}; remove the units or, if it is a "
+          "category, --set csv.text_columns=NAME",
+          Quote(header[column]), Quote((*std::ranges::find_if(sample, has_unit))[column]));
+    }
+    (text ? plan.texts : plan.numbers).push_back(column);
+    *(text ? plan.schema.add_texts() : plan.schema.add_numbers()) = ValidUtf8(header[column]);
+  }
+  return absl::OkStatus();
+}
+
+std::vector<size_t> Reordered(const std::vector<size_t>& columns, const std::vector<int>& order) {
+  std::vector<size_t> reordered;
+  reordered.reserve(order.size());
+  for (const int position : order) reordered.push_back(columns[position]);
+  return reordered;
+}
+
+}  // namespace
+
+absl::Status CheckNamedColumns(const TextRow& header, const CsvOptions& options) {
+  for (const auto& [setting, names] : {std::pair("csv.ignore_columns", &options.ignore_columns),
+                                       std::pair("csv.text_columns", &options.text_columns)}) {
+    for (const std::string& name : *names) {
+      if (Lists(header, FoldName(name))) continue;
+      return InvalidArgument("{} names {}, but there is no such column{}", setting, Quote(name),
+                             Suggestion(name, header));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ColumnPlan> PlanColumns(const TextRow& header, const std::vector<TextRow>& sample,
+                                       const CsvOptions& options, const v1::FeatureSchema* expected,
+                                       std::string_view asked) {
+  ASSIGN_OR_RETURN(const Columns columns, IndexColumns(header, sample));
+  if (columns.size() > kMaxFeatures) {
+    return InvalidArgument("it has {} columns, over the limit of {}", columns.size(), kMaxFeatures);
+  }
+  ColumnPlan plan;
+  RETURN_IF_ERROR(FindFields(columns, header, options, plan));
+  if (const FeatureSet* set =
+          FeatureSetOf(columns, expected != nullptr ? expected->feature_set() : asked)) {
+    plan.schema = set->Schema();
+    for (const auto& name : plan.schema.numbers())
+      plan.numbers.push_back(columns.at(FoldName(name)));
+  } else {
+    RETURN_IF_ERROR(ChooseFeatures(columns, header, sample, options, expected, plan));
+  }
+  if (!asked.empty() && plan.schema.feature_set() != asked)
+    return InvalidArgument("the table gives {}, not {}", DescribeSchema(plan.schema), Quote(asked));
+  if (plan.texts.size() > kMaxTextFeatures) {
+    return InvalidArgument("it has {} text columns, over the limit of {}", plan.texts.size(),
+                           kMaxTextFeatures);
+  }
+  if (expected == nullptr) return plan;
+
+  const absl::StatusOr<FeatureOrder> order = MatchFeatures(plan.schema, *expected);
+  if (!order.ok()) {
+    const bool has_extra = plan.schema.feature_set() == expected->feature_set() &&
+                           std::ssize(plan.numbers) >= expected->numbers_size() &&
+                           std::ssize(plan.texts) >= expected->texts_size();
+    return InvalidArgument("{}{}", MessageOf(order.status()),
+                           has_extra ? "; name a column of labels with --label-column, or leave "
+                                       "columns out with --set csv.ignore_columns=A,B"
+                                     : "");
+  }
+  plan.numbers = Reordered(plan.numbers, order->numbers);
+  plan.texts = Reordered(plan.texts, order->texts);
+  plan.schema = *expected;
+  return plan;
+}
+
+}  // namespace driftgate

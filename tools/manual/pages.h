@@ -1,0 +1,17 @@
+// Manual pages, in roff.
+#pragma once
+
+#include <string>
+
+#include "tools/manual/command.h"
+
+namespace driftgate::manual {
+
+// Such as driftgate-labels-rule.
+std::string PageName(const Command& command);
+std::string CommandPage(const Command& command, int section);
+
+// driftgate.toml(5), from what Settings::ToToml makes of the defaults.
+std::string SettingsPage(const std::string& toml);
+
+}  // namespace driftgate::manual
