@@ -2,10 +2,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/http/gateway.h"
-#include "daemon/http/same_site.h"
 #include "daemon/api/listening.h"
 #include "daemon/api/rpc.h"
+#include "daemon/http/gateway.h"
+#include "daemon/http/same_site.h"
 
 namespace driftgate {
 namespace {

@@ -30,8 +30,8 @@ class CoordinatorLink {
   absl::Status Describe(Time now, v1::DaemonStatus& status);
 
  private:
-  CoordinatorLink(const Settings& settings, SigningKey key, internal::Order last, const Lease& lease,
-                  Coordinator& coordinator, const Intake::AlertSink& on_alert);
+  CoordinatorLink(const Settings& settings, SigningKey key, internal::Order last,
+                  const Lease& lease, Coordinator& coordinator, const Intake::AlertSink& on_alert);
 
   absl::StatusOr<NatsWorker::Step> Open(Nats& nats);
   absl::StatusOr<NatsWorker::Step> KeepFlowStream(Nats& nats) const;

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/roles/coordinator.h"
 #include "daemon/fleet/lease.h"
+#include "daemon/roles/coordinator.h"
 
 namespace driftgate {
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <string>
 
-#include "daemon/roles/coordinator.h"
 #include "daemon/fleet/worker.h"
+#include "daemon/roles/coordinator.h"
 #include "lib/fleet/names.h"
 
 namespace driftgate {

@@ -5,10 +5,10 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/fleet/coordinator_link.h"
-#include "daemon/fleet/sensor_link.h"
 #include "daemon/api/grpc_server.h"
 #include "daemon/api/http_listener.h"
+#include "daemon/fleet/coordinator_link.h"
+#include "daemon/fleet/sensor_link.h"
 #include "lib/base/text.h"
 #include "lib/runtime/bulk_labels.h"
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "daemon/access/access.h"
-#include "daemon/roles/coordinator.h"
 #include "daemon/outputs/outputs.h"
+#include "daemon/roles/coordinator.h"
 #include "daemon/sources/signature_inbox.h"
 #include "daemon/sources/sources.h"
 #include "lib/base/file.h"

@@ -161,8 +161,8 @@ absl::Status Controller::On(EvidenceArrived event) {
 absl::Status Controller::On(TrafficSampled event) {
   if (event.proposal_id == 0) {
     if (event.traffic.empty()) return absl::OkStatus();
-    UseBaseline(
-        std::make_shared<const internal::Baseline>(MakeBaseline(baseline().projection(), event.traffic)));
+    UseBaseline(std::make_shared<const internal::Baseline>(
+        MakeBaseline(baseline().projection(), event.traffic)));
     commands_.emplace_back(SaveBaseline{renewed_baseline_});
     state_.set_baseline_epoch(state_.baseline_epoch() + 1);
     state_.mutable_trigger()->set_alarms_in_a_row(0);

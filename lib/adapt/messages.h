@@ -9,8 +9,8 @@
 #include <variant>
 #include <vector>
 
-#include "driftgate/v1/label.pb.h"
 #include "driftgate/internal/state.pb.h"
+#include "driftgate/v1/label.pb.h"
 #include "driftgate/v1/status.pb.h"
 #include "lib/adapt/training.h"
 #include "lib/evidence/audit.h"

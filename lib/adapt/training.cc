@@ -26,7 +26,8 @@ void JoinIncumbent(const Model& incumbent, internal::ModelBundle& bundle) {
   }
   double total = 0;
   for (const internal::Member& member : bundle.members()) total += member.weight();
-  for (internal::Member& member : *bundle.mutable_members()) member.set_weight(member.weight() / total);
+  for (internal::Member& member : *bundle.mutable_members())
+    member.set_weight(member.weight() / total);
   bundle.set_threshold(0.5);
 }
 
@@ -43,7 +44,7 @@ internal::Preprocessing MonitorProjection(const Evidence& rows) {
 
 // The first model of its features, which fixes the monitors' projection.
 internal::ModelBundle FirstBundle(const v1::FeatureSchema& schema, internal::Member member,
-                            const Evidence& training, const TrafficSample& traffic) {
+                                  const Evidence& training, const TrafficSample& traffic) {
   internal::ModelBundle bundle;
   *bundle.mutable_schema() = schema;
   const internal::Preprocessing& own = member.preprocessing();
@@ -156,7 +157,8 @@ absl::StatusOr<ModelPtr> TrainOnNewFeatures(const TrainingJob& job, TrainingSet 
   LearnerOptions learner = job.options.learner;
   learner.calibrate = learner.calibrate || NeedsCalibration(*job.policy);
   ASSIGN_OR_RETURN(internal::Member member, TrainMember(set.training, learner, job.seed));
-  internal::ModelBundle bundle = FirstBundle(job.schema, std::move(member), set.training, job.traffic);
+  internal::ModelBundle bundle =
+      FirstBundle(job.schema, std::move(member), set.training, job.traffic);
   const auto was_chosen = [](const internal::EvidenceRow& row) { return !row.flow_id().empty(); };
   if (job.policy->chooses_labels && bundle.members(0).has_trees() &&
       std::ranges::any_of(set.training, was_chosen))

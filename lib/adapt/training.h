@@ -16,9 +16,9 @@ namespace driftgate {
 bool NeedsCalibration(const Policy& policy);
 
 // TrainMember, or something that gives the same result, such as a cache.
-using MemberTrainer =
-    std::function<absl::StatusOr<internal::Member>(const Evidence& rows, const LearnerOptions& options,
-                                             uint64_t seed, const internal::Preprocessing* frozen)>;
+using MemberTrainer = std::function<absl::StatusOr<internal::Member>(
+    const Evidence& rows, const LearnerOptions& options, uint64_t seed,
+    const internal::Preprocessing* frozen)>;
 
 absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstEvidence evidence,
                                          const LearnerOptions& learner, uint64_t seed,

@@ -8,8 +8,8 @@
 #include "lib/base/json.h"
 #include "lib/capture/options.h"
 #include "lib/fleet/options.h"
-#include "lib/ingest/inputs.h"
 #include "lib/ingest/formats/netflow/collector.h"
+#include "lib/ingest/inputs.h"
 #include "lib/study/replay.h"
 
 namespace driftgate {

@@ -38,7 +38,8 @@ TrafficSample TrafficSample::Split(Evidence shuffled, size_t reference_flows) {
   return {std::move(reference), std::move(shuffled)};
 }
 
-internal::Baseline MakeBaseline(const internal::Preprocessing& projection, const TrafficSample& traffic) {
+internal::Baseline MakeBaseline(const internal::Preprocessing& projection,
+                                const TrafficSample& traffic) {
   internal::Baseline baseline;
   *baseline.mutable_projection() = projection;
   const Projection project(projection);

@@ -46,7 +46,8 @@ struct TrafficSample {
 };
 
 // `traffic` is not empty.
-internal::Baseline MakeBaseline(const internal::Preprocessing& projection, const TrafficSample& traffic);
+internal::Baseline MakeBaseline(const internal::Preprocessing& projection,
+                                const TrafficSample& traffic);
 
 // A window monitor calibrated on a baseline. Immutable and thread-safe.
 class DriftDetector {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "driftgate/internal/bundle.pb.h"
-#include "driftgate/internal/window.pb.h"
+#include "driftgate/v1/window.pb.h"
 #include "lib/flow/batch.h"
 
 namespace driftgate {

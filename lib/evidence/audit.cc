@@ -99,8 +99,9 @@ VectorSet TrainingVectors(const internal::ModelBundle& model) {
 
 int CountSharedVectors(const Evidence& probe, const internal::ModelBundle& model) {
   const VectorSet trained_on = TrainingVectors(model);
-  return static_cast<int>(std::ranges::count_if(
-      probe, [&](const internal::EvidenceRow& row) { return trained_on.contains(VectorHash(row)); }));
+  return static_cast<int>(std::ranges::count_if(probe, [&](const internal::EvidenceRow& row) {
+    return trained_on.contains(VectorHash(row));
+  }));
 }
 
 }  // namespace driftgate

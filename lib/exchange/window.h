@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "driftgate/internal/bundle.pb.h"
-#include "driftgate/v1/label.pb.h"
 #include "driftgate/internal/window.pb.h"
+#include "driftgate/v1/label.pb.h"
 #include "lib/base/time.h"
 
 namespace driftgate {

@@ -137,7 +137,8 @@ absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std:
   return window;
 }
 
-absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes, const std::string& sensor) {
+absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes,
+                                                  const std::string& sensor) {
   ASSIGN_OR_RETURN(internal::Findings findings, Unpack<internal::Findings>(bytes, sensor));
   if (findings.number() < 1) return InvalidArgument("it has no number");
   for (v1::Alert& alert : *findings.mutable_alerts()) {

@@ -22,6 +22,7 @@ std::string PackFindings(const internal::Findings& findings);
 // These fail with InvalidArgument. They name `sensor` in what they return, and drop any label: a
 // label can answer a probe, which is not for a sensor to do.
 absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std::string& sensor);
-absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes, const std::string& sensor);
+absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes,
+                                                  const std::string& sensor);
 
 }  // namespace driftgate

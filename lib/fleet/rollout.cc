@@ -54,8 +54,8 @@ std::string AwaitCanaries(const std::vector<std::string>& canaries, int64_t vers
 
 }  // namespace
 
-Stage NextStage(const internal::Order& last, const internal::Deployment& wanted, const Contacts& contacts,
-                const RolloutOptions& options, Time now) {
+Stage NextStage(const internal::Order& last, const internal::Deployment& wanted,
+                const Contacts& contacts, const RolloutOptions& options, Time now) {
   const int64_t released = last.deployment().incumbent_version();
   const int64_t newest = std::max(released, last.canary_deployment().incumbent_version());
   const int64_t version = wanted.incumbent_version();

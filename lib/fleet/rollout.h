@@ -21,8 +21,8 @@ struct Stage {
 // model, and one of a lower version as in a rollback, go to all at once. Any other goes to the
 // canaries, and on once none of them refuses it and more than half have scored flows with it for
 // the soak.
-Stage NextStage(const internal::Order& last, const internal::Deployment& wanted, const Contacts& contacts,
-                const RolloutOptions& options, Time now);
+Stage NextStage(const internal::Order& last, const internal::Deployment& wanted,
+                const Contacts& contacts, const RolloutOptions& options, Time now);
 
 // What `order` has this sensor score with.
 const internal::Deployment& DeploymentFor(const internal::Order& order, const std::string& sensor);

@@ -9,7 +9,6 @@
 #include "lib/flow/community_id.h"
 
 namespace driftgate {
-namespace {
 
 absl::StatusOr<IpAddress> CheckedAddress(const std::string& text) {
   if (text.empty()) return IpAddress();
@@ -25,8 +24,6 @@ absl::StatusOr<Time> CheckedTime(const google::protobuf::Timestamp& time) {
   return FromProto(time);
 }
 
-}  // namespace
-
 uint64_t CategoryOf(std::string_view text) {
   std::array<char, kMaxTextBytes> lower;
   text = text == "-" ? "" : text.substr(0, lower.size());
@@ -39,6 +36,7 @@ void FlowBatch::Reset(const v1::FeatureSchema& schema) {
   features_.categories.Reshape(0, schema.texts_size());
   texts_.Reshape(0, schema.texts_size());
   records_.Resize(0);
+  sightings_.clear();
 }
 
 void FlowBatch::Resize(size_t size) {
@@ -89,7 +87,13 @@ void FlowBatch::SetText(size_t row, size_t column, std::string_view text) {
 }
 
 void FlowBatch::ToProto(size_t row, v1::Flow& flow) const {
-  const FlowRecord& r = record(row);
+  RecordToProto(record(row), flow);
+  flow.mutable_numbers()->Add(features_.numbers[row].begin(), features_.numbers[row].end());
+  for (const std::string& text : texts_[row]) flow.add_texts(text);
+}
+
+void RecordToProto(const FlowRecord& record, v1::Flow& flow) {
+  const FlowRecord& r = record;
   flow.Clear();
   if (!r.src_ip.empty()) flow.set_src_ip(r.src_ip.ToString());
   if (!r.dest_ip.empty()) flow.set_dest_ip(r.dest_ip.ToString());
@@ -104,8 +108,9 @@ void FlowBatch::ToProto(size_t row, v1::Flow& flow) const {
   if (r.bytes_bwd) flow.set_bytes_bwd(*r.bytes_bwd);
   if (!r.source_id.empty()) flow.set_source_id(r.source_id);
   if (r.label != v1::LABEL_UNSPECIFIED) flow.set_label(r.label);
-  flow.mutable_numbers()->Add(features_.numbers[row].begin(), features_.numbers[row].end());
-  for (const std::string& text : texts_[row]) flow.add_texts(text);
+  if (r.outcome != v1::OUTCOME_UNSPECIFIED) flow.set_outcome(r.outcome);
+  if (r.src_local) flow.set_src_local(true);
+  if (r.dest_local) flow.set_dest_local(true);
 }
 
 absl::StatusOr<FlowRecord> RecordFromProto(const v1::Flow& flow) {
@@ -113,6 +118,8 @@ absl::StatusOr<FlowRecord> RecordFromProto(const v1::Flow& flow) {
     return InvalidArgument("a port is over 65535 or the protocol is over 255");
   }
   if (!v1::Label_IsValid(flow.label())) return InvalidArgument("its label is not a known value");
+  if (!v1::Outcome_IsValid(flow.outcome()))
+    return InvalidArgument("its outcome is not a known value");
   FlowRecord r;
   ASSIGN_OR_RETURN(r.src_ip, CheckedAddress(flow.src_ip()));
   ASSIGN_OR_RETURN(r.dest_ip, CheckedAddress(flow.dest_ip()));
@@ -131,6 +138,9 @@ absl::StatusOr<FlowRecord> RecordFromProto(const v1::Flow& flow) {
   if (flow.has_bytes_bwd()) r.bytes_bwd = flow.bytes_bwd();
   r.source_id = flow.source_id();
   r.label = flow.label();
+  r.outcome = flow.outcome();
+  r.src_local = flow.src_local();
+  r.dest_local = flow.dest_local();
   return r;
 }
 

@@ -9,6 +9,7 @@
 #include "lib/base/status.h"
 #include "lib/flow/record.h"
 #include "lib/flow/schema.h"
+#include "lib/flow/sighting.h"
 
 namespace driftgate {
 
@@ -28,14 +29,18 @@ struct FeatureRows {
   size_t size() const { return numbers.rows(); }
 };
 
-// Flows of one schema. A batch that is refilled reuses its memory.
+// Flows of one schema, and what was seen beside them. A batch that is refilled reuses its memory.
 class FlowBatch {
  public:
+  // A source hands a batch on once it has so many, however few its flows.
+  static constexpr size_t kMaxSightings = 1024;
+
   FlowBatch() = default;
   explicit FlowBatch(const v1::FeatureSchema& schema) { Reset(schema); }
 
   // Empties the batch and shapes it for `schema`.
   void Reset(const v1::FeatureSchema& schema);
+  // Sightings are kept.
   void Resize(size_t size);
 
   // Adds a flow with a blank record and returns its row. The caller sets every feature.
@@ -45,8 +50,18 @@ class FlowBatch {
   // Copies a row of a batch of the same schema to `row`, growing to hold it.
   void Copy(size_t row, const FlowBatch& from, size_t from_row);
 
+  // Adds a NameSighting or a SignatureAlert, after the flows so far.
+  void Note(decltype(Sighting::what) what) { sightings_.push_back({size(), std::move(what)}); }
+
+  // These count flows only.
   size_t size() const { return features_.size(); }
   bool empty() const { return size() == 0; }
+  // Whether a source that fills it up to `limit` must stop.
+  bool full(size_t limit) const { return size() >= limit || sightings_.size() >= kMaxSightings; }
+  // Whether it has neither a flow nor a sighting.
+  bool blank() const { return empty() && sightings_.empty(); }
+  std::vector<Sighting>& sightings() { return sightings_; }
+  const std::vector<Sighting>& sightings() const { return sightings_; }
   const FeatureRows& features() const { return features_; }
   FlowRecord& record(size_t row) { return records_[row][0]; }
   const FlowRecord& record(size_t row) const { return records_[row][0]; }
@@ -61,8 +76,15 @@ class FlowBatch {
   FeatureRows features_;
   Rows<std::string> texts_;
   Rows<FlowRecord> records_{0, 1};
+  std::vector<Sighting> sightings_;
 };
 
+// These check what a client gave. An empty address is none.
+absl::StatusOr<IpAddress> CheckedAddress(const std::string& text);
+absl::StatusOr<Time> CheckedTime(const google::protobuf::Timestamp& time);
+
+// Sets all of `flow` but the features and the Community ID.
+void RecordToProto(const FlowRecord& record, v1::Flow& flow);
 // Checks a client's flow and converts all of it but the features.
 absl::StatusOr<FlowRecord> RecordFromProto(const v1::Flow& flow);
 

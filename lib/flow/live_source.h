@@ -13,7 +13,7 @@ class LiveSource {
  public:
   virtual ~LiveSource() = default;
 
-  // Adds the flows that are ready to `batch`, until it holds `limit`, and returns within about
+  // Adds the flows that are ready to `batch`, until it is `full(limit)`, and returns within about
   // `wait`. After an error the batch holds the flows that came before it, and the source may be
   // polled again.
   virtual absl::Status Poll(FlowBatch& batch, size_t limit, Duration wait, Time now) = 0;

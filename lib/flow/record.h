@@ -30,6 +30,10 @@ struct FlowRecord {
   std::optional<uint64_t> packets_bwd;
   std::optional<uint64_t> bytes_fwd;
   std::optional<uint64_t> bytes_bwd;
+  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
+  // Whether the input itself marks each end as one of the site's.
+  bool src_local = false;
+  bool dest_local = false;
   std::string source_id;
   v1::Label label = v1::LABEL_UNSPECIFIED;
   // The kind of attack, as the input names it. It is never stored or sent.
@@ -48,6 +52,8 @@ struct FlowRecord {
     packets_bwd.reset();
     bytes_fwd.reset();
     bytes_bwd.reset();
+    outcome = v1::OUTCOME_UNSPECIFIED;
+    src_local = dest_local = false;
     source_id.clear();
     label = v1::LABEL_UNSPECIFIED;
     family.clear();

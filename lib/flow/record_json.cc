@@ -66,13 +66,16 @@ class ObjectWriter {
            clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
   }
 
-  void Write(v1::Label label) {
+  template <typename Enum>
+    requires std::is_enum_v<Enum>
+  void Write(Enum value) {
     static const auto names = [] {
-      std::array<std::string, v1::Label_ARRAYSIZE> all;
-      for (int i = 0; i < v1::Label_ARRAYSIZE; ++i) all[i] = EnumName(static_cast<v1::Label>(i));
+      std::vector<std::string> all;
+      for (int i = 0; i < google::protobuf::GetEnumDescriptor<Enum>()->value_count(); ++i)
+        all.push_back(EnumName(static_cast<Enum>(i)));
       return all;
     }();
-    Write(names.at(label));
+    Write(names.at(value));
   }
 
   std::string& text_;
@@ -94,6 +97,9 @@ void AddRecordMembers(const FlowRecord& record, ObjectWriter& object) {
   object.Add("community_id", CommunityId(record));
   if (!record.source_id.empty()) object.Add("source_id", record.source_id);
   if (record.label != v1::LABEL_UNSPECIFIED) object.Add("label", record.label);
+  if (record.outcome != v1::OUTCOME_UNSPECIFIED) object.Add("outcome", record.outcome);
+  if (record.src_local) object.Add("src_local", true);
+  if (record.dest_local) object.Add("dest_local", true);
 }
 
 }  // namespace

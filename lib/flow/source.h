@@ -57,8 +57,8 @@ class FlowSource {
 
   virtual const v1::FeatureSchema& schema() const = 0;
 
-  // Adds flows to `batch` until it holds `limit` or the input ends. After an error the batch holds
-  // the flows that came before it.
+  // Adds flows to `batch` until it is `full(limit)` or the input ends. After an error the batch
+  // holds the flows that came before it.
   virtual absl::Status Read(FlowBatch& batch, size_t limit) = 0;
 };
 

@@ -7,17 +7,10 @@
 #include "lib/capture/options.h"
 #include "lib/flow/feature_sets.h"
 #include "lib/flow/host_context.h"
+#include "lib/flow/sighting.h"
 #include "lib/ingest/tables/columns.h"
 
 namespace driftgate {
-
-// An `alert` event of a Suricata EVE log.
-struct SignatureAlert {
-  // The tuple of the packet that matched, which may be the flow's reversed. `start` is the time of
-  // the alert, and `source_id` is that of the flow's own event.
-  FlowRecord flow;
-  int64_t signature_id = 0;
-};
 
 struct InputOptions {
   // Recognised from each file's content if empty.
@@ -30,6 +23,8 @@ struct InputOptions {
   int link_header_bytes = 14;
   // Whether a capture file is decoded on a thread of its own. No flow depends on it.
   bool read_ahead = false;
+  // Whether batches also get the names and the signature alerts that the input has.
+  bool sightings = false;
   CsvOptions csv;
   MeterOptions meter;
   HostContextOptions hosts;

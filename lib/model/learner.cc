@@ -47,8 +47,8 @@ constexpr auto kLearners = std::to_array<Learner>({
 });
 
 // Scores each row with a classifier that did not train on it. Folds are stratified.
-std::vector<double> CrossValidate(const Learner& learner, const Evidence& rows, internal::Member member,
-                                  uint64_t seed) {
+std::vector<double> CrossValidate(const Learner& learner, const Evidence& rows,
+                                  internal::Member member, uint64_t seed) {
   std::vector<size_t> order = Random(seed, "folds").Choose(rows.size(), rows.size());
   std::ranges::stable_partition(order, [&](size_t i) { return IsAttack(rows[i]); });
   std::vector<double> scores(rows.size());
@@ -71,7 +71,7 @@ std::vector<double> CrossValidate(const Learner& learner, const Evidence& rows, 
 std::vector<std::string> LearnerNames() { return NamesOf(kLearners); }
 
 absl::StatusOr<internal::Member> TrainMember(const Evidence& rows, const LearnerOptions& options,
-                                       uint64_t seed, const internal::Preprocessing* frozen) {
+                                             uint64_t seed, const internal::Preprocessing* frozen) {
   ASSIGN_OR_RETURN(const Learner* learner, FindByName(kLearners, options.name, "learner"));
   const int64_t attacks = std::ranges::count_if(rows, IsAttack);
   const int64_t benign = std::ssize(rows) - attacks;

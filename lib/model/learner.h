@@ -21,6 +21,7 @@ std::vector<std::string> LearnerNames();
 // Trains one member behind preprocessing that is fitted on `rows`, or behind `frozen` if that is
 // given. The same arguments give the same bytes, however many trainings run at once.
 absl::StatusOr<internal::Member> TrainMember(const Evidence& rows, const LearnerOptions& options,
-                                       uint64_t seed, const internal::Preprocessing* frozen = nullptr);
+                                             uint64_t seed,
+                                             const internal::Preprocessing* frozen = nullptr);
 
 }  // namespace driftgate

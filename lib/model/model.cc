@@ -35,7 +35,8 @@ absl::Status ValidateBundle(const internal::ModelBundle& bundle) {
   if (bundle.members().empty() || !std::isfinite(bundle.threshold())) {
     return DataLoss("it holds no classifier");
   }
-  for (const internal::Member& member : bundle.members()) RETURN_IF_ERROR(ValidateMember(member, bundle));
+  for (const internal::Member& member : bundle.members())
+    RETURN_IF_ERROR(ValidateMember(member, bundle));
   const auto fits = [&](const internal::EvidenceRow& row) {
     return row.numbers_size() == schema.numbers_size() &&
            row.categories_size() == schema.texts_size() && IsKnown(row.label()) &&

@@ -34,7 +34,8 @@ double InputOf(double number, bool signed_log) {
   return signed_log ? SignedLog(CleanNumber(number)) : CleanNumber(number);
 }
 
-void Standardise(Matrix& inputs, const std::vector<double>& weights, internal::Preprocessing& fitted) {
+void Standardise(Matrix& inputs, const std::vector<double>& weights,
+                 internal::Preprocessing& fitted) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   for (size_t column = 0; column < inputs.columns(); ++column) {
     // Summing differences from the first value keeps a constant column's variance exactly 0.
@@ -57,7 +58,8 @@ void Standardise(Matrix& inputs, const std::vector<double>& weights, internal::P
 }  // namespace
 
 int CountInputs(const internal::Preprocessing& preprocessing, int numbers) {
-  for (const internal::Vocabulary& known : preprocessing.vocabularies()) numbers += known.hashes_size();
+  for (const internal::Vocabulary& known : preprocessing.vocabularies())
+    numbers += known.hashes_size();
   return numbers;
 }
 
@@ -84,7 +86,8 @@ internal::Preprocessing FitVocabularies(const Evidence& rows) {
   return fitted;
 }
 
-internal::Preprocessing FitPreprocessing(const Evidence& rows, size_t components, NumberScale scale) {
+internal::Preprocessing FitPreprocessing(const Evidence& rows, size_t components,
+                                         NumberScale scale) {
   internal::Preprocessing fitted = FitVocabularies(rows);
   fitted.set_signed_log(scale == NumberScale::kSignedLog);
   std::vector<double> weights;

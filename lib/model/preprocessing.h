@@ -18,7 +18,7 @@ internal::Preprocessing FitVocabularies(const Evidence& rows);
 // Fits the vocabularies, the scaler (population variance; a constant input gets scale 1) and the
 // projection. Each row counts `weight` times.
 internal::Preprocessing FitPreprocessing(const Evidence& rows, size_t components,
-                                   NumberScale scale = NumberScale::kLinear);
+                                         NumberScale scale = NumberScale::kLinear);
 
 // How many inputs a flow with so many numbers has.
 int CountInputs(const internal::Preprocessing& preprocessing, int numbers);

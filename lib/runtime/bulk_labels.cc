@@ -90,8 +90,8 @@ bool LabelByRule(const v1::LabelRule& rule, const v1::ScoredFlow& flow, Tables& 
 }
 
 // Returns how many flows it labelled.
-int LabelWindow(const std::vector<v1::LabelRule>& rules, const internal::Window& window, Tables& tables,
-                Time now) {
+int LabelWindow(const std::vector<v1::LabelRule>& rules, const internal::Window& window,
+                Tables& tables, Time now) {
   if (rules.empty()) return 0;
   MatchableFlows flows(window, tables.rules);
   int labelled = 0;

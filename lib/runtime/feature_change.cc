@@ -108,7 +108,8 @@ class ChangePlanner {
       const auto former = tables_.registry.LoadModel(proposal.incumbent_version());
       if (!former.ok() || !RequireSameFeatures(former->model->schema(), to_).ok()) continue;
       for (const internal::EvidenceRow& row : former->model->bundle().training()) rows_.Offer(row);
-      for (const internal::EvidenceRow& row : former->model->bundle().validation()) rows_.Offer(row);
+      for (const internal::EvidenceRow& row : former->model->bundle().validation())
+        rows_.Offer(row);
       return;
     }
   }

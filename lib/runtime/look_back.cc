@@ -7,8 +7,8 @@ namespace {
 constexpr int kLookBackWindows = 32;
 constexpr int64_t kLookBackFlows = 16'384;
 
-internal::Window Compare(const LookBack& request, const internal::Sample& sample, const LabelTable& labels,
-                   const VectorSet& imported) {
+internal::Window Compare(const LookBack& request, const internal::Sample& sample,
+                         const LabelTable& labels, const VectorSet& imported) {
   Evidence rows;
   for (const v1::ScoredFlow& flow : sample.flows()) rows.push_back(ToEvidence(flow));
   const Model& incumbent = *request.incumbent.model;
@@ -18,7 +18,8 @@ internal::Window Compare(const LookBack& request, const internal::Sample& sample
 
   internal::Window window;
   window.set_flows(sample.flows_size());
-  for (const internal::SampleKind kind : {internal::SAMPLE_KIND_SHADOW_ONLY, internal::SAMPLE_KIND_INCUMBENT_ONLY}) {
+  for (const internal::SampleKind kind :
+       {internal::SAMPLE_KIND_SHADOW_ONLY, internal::SAMPLE_KIND_INCUMBENT_ONLY}) {
     internal::Sample& side = *window.add_samples();
     side.set_kind(kind);
     side.set_incumbent_version(request.incumbent.version);

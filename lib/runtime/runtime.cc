@@ -32,9 +32,11 @@ struct Executor {
     LabelsReviewed reviewed{request.incumbent.version, request.after_label,
                             tables.labels.After(request.after_label, kLabelsReviewed),
                             tables.labels.LastSequence()};
-    reviewed.any_but_probes = std::ranges::any_of(reviewed.rows, [&](const internal::EvidenceRow& row) {
-      return row.label() == v1::LABEL_UNSPECIFIED || !tables.requests.IsInProbe(0, row.flow_id());
-    });
+    reviewed.any_but_probes =
+        std::ranges::any_of(reviewed.rows, [&](const internal::EvidenceRow& row) {
+          return row.label() == v1::LABEL_UNSPECIFIED ||
+                 !tables.requests.IsInProbe(0, row.flow_id());
+        });
     events.emplace_back(std::move(reviewed));
   }
   void operator()(const LookBack& request) const {
@@ -141,7 +143,8 @@ absl::StatusOr<Effects> Runtime::Receive(internal::Window window, Time now) {
     received.clear_refusal();
     tables.sensors.Put(record, now);
     drift.sensors = tables.sensors.CountSince(now - kSensorIsGone);
-    return WindowClosed{std::make_shared<const internal::Window>(std::move(window)), std::move(drift)};
+    return WindowClosed{std::make_shared<const internal::Window>(std::move(window)),
+                        std::move(drift)};
   };
   return Run(make, now, Durability::kSynced);
 }

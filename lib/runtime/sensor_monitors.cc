@@ -41,8 +41,8 @@ SensorDrift SensorMonitors::Judge(const internal::Window& window, const Controll
 }
 
 // As the controller does for its own: from the last day or, until there is one, since the drift.
-void SensorMonitors::Renew(const Controller& controller, Time traffic_end, internal::SensorRecord& record,
-                           Tables& tables) {
+void SensorMonitors::Renew(const Controller& controller, Time traffic_end,
+                           internal::SensorRecord& record, Tables& tables) {
   const Time span_start = traffic_end - controller.options().baseline_span;
   const bool spans = FromProto(record.traffic_start()) <= span_start;
   const std::vector<RetainedWindow> windows =

@@ -15,7 +15,7 @@ WindowBuilder::WindowBuilder(const WindowOptions& options, v1::FeatureSchema sch
       alerts_(MakeSampler(options.sample_alerts)) {}
 
 std::optional<internal::Window> WindowBuilder::Add(const FlowBatch& batch, size_t row,
-                                             const BatchScores& scores) {
+                                                   const BatchScores& scores) {
   const int64_t number = next_flow();
   const Verdict verdict = scores.incumbent[row];
   const auto offer = [&](Sampler& sampler, Random& random) {
@@ -59,7 +59,8 @@ bool WindowBuilder::IsComplete() const {
   return (flows() >= options_.flows && span >= options_.span) || span >= options_.max_age;
 }
 
-internal::Sample& WindowBuilder::Drain(Sampler& sampler, internal::SampleKind kind, internal::Window& window) const {
+internal::Sample& WindowBuilder::Drain(Sampler& sampler, internal::SampleKind kind,
+                                       internal::Window& window) const {
   internal::Sample& sample = *window.add_samples();
   sample.set_kind(kind);
   sample.set_population(static_cast<int64_t>(sampler.reservoir.seen()));

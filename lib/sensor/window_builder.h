@@ -36,7 +36,8 @@ class WindowBuilder {
                 uint64_t seed);
 
   // Returns the window that this flow closed, if it did.
-  std::optional<internal::Window> Add(const FlowBatch& batch, size_t row, const BatchScores& scores);
+  std::optional<internal::Window> Add(const FlowBatch& batch, size_t row,
+                                      const BatchScores& scores);
   // Closes the window early. Nothing if it is empty.
   std::optional<internal::Window> Flush();
 
@@ -61,7 +62,8 @@ class WindowBuilder {
 
   Sampler MakeSampler(int cap) const { return {Reservoir(cap), FlowBatch(schema_)}; }
   Contest& ContestOf(int64_t incumbent_version, int64_t shadow_version);
-  internal::Sample& Drain(Sampler& sampler, internal::SampleKind kind, internal::Window& window) const;
+  internal::Sample& Drain(Sampler& sampler, internal::SampleKind kind,
+                          internal::Window& window) const;
   bool IsComplete() const;
 
   WindowOptions options_;

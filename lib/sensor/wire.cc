@@ -132,6 +132,9 @@ bool ReadUsualFlow(std::string_view bytes, FlowRecord& record, WireFeatures& fea
       case VarintTag(Flow::kBytesBwdFieldNumber): record.bytes_bwd = in.Number<uint64_t>(); break;
       case BytesTag(Flow::kSourceIdFieldNumber): record.source_id = in.Text(); break;
       case VarintTag(Flow::kLabelFieldNumber): record.label = in.Number(v1::Label_MAX); break;
+      case VarintTag(Flow::kOutcomeFieldNumber): record.outcome = in.Number(v1::Outcome_MAX); break;
+      case VarintTag(Flow::kSrcLocalFieldNumber): record.src_local = in.Number<bool>(); break;
+      case VarintTag(Flow::kDestLocalFieldNumber): record.dest_local = in.Number<bool>(); break;
       case BytesTag(Flow::kTextsFieldNumber): features.texts.push_back(in.Text()); break;
       // clang-format on
       case BytesTag(Flow::kNumbersFieldNumber):

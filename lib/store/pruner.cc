@@ -34,8 +34,8 @@ void Pruner::PruneHistory(const RetentionOptions& retention, const internal::Con
   Query(db_, "DELETE FROM alerts WHERE store_time < ?", now - retention.max_age).exec();
 }
 
-void Pruner::PruneRequests(const RetentionOptions& retention, const internal::ControllerState& state,
-                           Time now) {
+void Pruner::PruneRequests(const RetentionOptions& retention,
+                           const internal::ControllerState& state, Time now) {
   // The label budget counts the last day's.
   const Time before = now - std::max<Duration>(retention.max_age, std::chrono::days(1));
   std::set<std::string> flow_ids;

@@ -12,9 +12,11 @@ class Pruner {
   explicit Pruner(SQLite::Database& db) : db_(db) {}
 
   // Models, proposals, events, window summaries and alerts. Its cost is that of what it removes.
-  void PruneHistory(const RetentionOptions& retention, const internal::ControllerState& state, Time now);
+  void PruneHistory(const RetentionOptions& retention, const internal::ControllerState& state,
+                    Time now);
   // Old requests that nobody answered, with their flows. It reads every old request.
-  void PruneRequests(const RetentionOptions& retention, const internal::ControllerState& state, Time now);
+  void PruneRequests(const RetentionOptions& retention, const internal::ControllerState& state,
+                     Time now);
 
  private:
   SQLite::Database& db_;

@@ -23,7 +23,8 @@ void Registry::PutState(const internal::ControllerState& state) {
 }
 
 std::optional<internal::Baseline> Registry::Baseline() const {
-  return Query(db_, "SELECT message FROM checkpoints WHERE name = 'baseline'").One<internal::Baseline>();
+  return Query(db_, "SELECT message FROM checkpoints WHERE name = 'baseline'")
+      .One<internal::Baseline>();
 }
 
 void Registry::PutBaseline(const internal::Baseline* baseline) {

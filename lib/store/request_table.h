@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "driftgate/v1/label.pb.h"
 #include "driftgate/internal/window.pb.h"
+#include "driftgate/v1/label.pb.h"
 #include "lib/base/random.h"
 #include "lib/base/time.h"
 #include "lib/model/evidence_rows.h"

@@ -5,8 +5,8 @@
 namespace driftgate {
 
 absl::StatusOr<internal::SensorRecord> SensorTable::Find(const std::string& name) const {
-  if (auto known =
-          Query(db_, "SELECT record FROM sensors WHERE name = ?", name).One<internal::SensorRecord>())
+  if (auto known = Query(db_, "SELECT record FROM sensors WHERE name = ?", name)
+                       .One<internal::SensorRecord>())
     return *std::move(known);
   if (CountSince(Time::min()) >= kMaxSensors)
     return FailedPrecondition("the fleet is at its limit of {} sensors", kMaxSensors);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driftgate/internal/window.pb.h"
+#include "driftgate/v1/window.pb.h"
 #include "lib/base/time.h"
 #include "lib/exchange/window.h"
 

@@ -78,7 +78,8 @@ class Observer {
     return {.flows = flows, .sample_flows = options.monitor.sample_flows, .sample_alerts = 0};
   }
 
-  internal::Window Observe(Role role, const Deployment& deployment, int number, WindowBuilder& builder) {
+  internal::Window Observe(Role role, const Deployment& deployment, int number,
+                           WindowBuilder& builder) {
     const FlowBatch flows = StreamWindow(timeline_, number, timeline_.options.prevalence, role);
     scores_.Compute(deployment, flows.features());
     std::optional<internal::Window> window;

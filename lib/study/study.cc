@@ -18,7 +18,7 @@ namespace {
 class MemberCache {
  public:
   absl::StatusOr<internal::Member> Train(const Evidence& rows, const LearnerOptions& options,
-                                   uint64_t seed, const internal::Preprocessing* frozen) {
+                                         uint64_t seed, const internal::Preprocessing* frozen) {
     uint64_t key =
         DeriveSeed(seed, options.name, (options.calibrate ? 2 : 0) + (frozen != nullptr ? 1 : 0));
     for (const internal::EvidenceRow& row : rows) {

@@ -33,7 +33,9 @@ internal::Window NoisyWindow(int flows, int features) {
   return window;
 }
 
-v1::ScoredFlow& FirstOf(internal::Window& window) { return *window.mutable_samples(0)->mutable_flows(0); }
+v1::ScoredFlow& FirstOf(internal::Window& window) {
+  return *window.mutable_samples(0)->mutable_flows(0);
+}
 
 TEST(ParcelTest, AWindowArrivesAsItWasButNamedAndWithoutLabels) {
   internal::Window window = NoisyWindow(8, 3);
@@ -73,7 +75,8 @@ TEST(ParcelTest, RefusesAWindowThatTheCoordinatorCouldNotUse) {
       {"a flow", [](internal::Window& w) { FirstOf(w).mutable_flow()->set_src_ip("nowhere"); }},
       {"no number", [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_score(NAN); }},
       {"its own", [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("b.r1-1"); }},
-      {"its own", [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("edge.r1-9"); }},
+      {"its own",
+       [](internal::Window& w) { FirstOf(w).mutable_verdict()->set_flow_id("edge.r1-9"); }},
   };
   for (const auto& [cause, spoil] : faults) {
     internal::Window window = NoisyWindow(8, 3);

@@ -1,11 +1,11 @@
 // Each fast path of the text readers beside a plain twin.
 #include <csv.h>
 
-#include "lib/ingest/tables/csv_rows.h"
-#include "lib/ingest/tables/formulas.h"
 #include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/formats/json_shapes.h"
 #include "lib/ingest/lines.h"
+#include "lib/ingest/tables/csv_rows.h"
+#include "lib/ingest/tables/formulas.h"
 #include "tests/ingest/reading.h"
 #include "tests/support/instruction_sets.h"
 #include "tests/support/mutation.h"

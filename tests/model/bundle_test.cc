@@ -17,7 +17,8 @@ internal::ModelBundle SmallBundle() {
   bundle.mutable_training()->Add(rows.begin(), rows.end());
   internal::Baseline& baseline = *bundle.mutable_baseline();
   *baseline.mutable_projection() = bundle.members(0).preprocessing();
-  for (internal::FloatMatrix* points : {baseline.mutable_reference(), baseline.mutable_calibration()}) {
+  for (internal::FloatMatrix* points :
+       {baseline.mutable_reference(), baseline.mutable_calibration()}) {
     points->set_columns(baseline.projection().components().columns());
     points->mutable_values()->Resize(static_cast<int>(points->columns()), 0);
   }

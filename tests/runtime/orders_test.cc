@@ -70,7 +70,8 @@ TEST_F(OrdersTest, AHoldoutHoldsNoCorrectedFlowThatTheIncumbentTrainedOn) {
   FinishTraining();
   if (incumbent() == 1) Do(Promote{actor_, daemon_.Load(2)});
   std::vector<std::string> trained_on;
-  for (const internal::EvidenceRow& row : daemon_.controller().incumbent().model->bundle().training()) {
+  for (const internal::EvidenceRow& row :
+       daemon_.controller().incumbent().model->bundle().training()) {
     if (!row.flow_id().empty()) trained_on.push_back(row.flow_id());
   }
   ASSERT_FALSE(trained_on.empty());

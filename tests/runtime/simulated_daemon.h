@@ -79,10 +79,11 @@ class SimulatedDaemon {
     desk_.emplace(labels, options.seed);
     runtime_ = Runtime::Open(options, retention, *store_, *desk_).value();
     windows.clear();
-    sensor_.emplace(WindowOptions{.flows = kWindowFlows, .span = {}}, fmt::format("run{}", ++runs_),
-                    options.seed, [this](internal::Window window) {
-                      windows.push_back(std::make_shared<const internal::Window>(std::move(window)));
-                    });
+    sensor_.emplace(
+        WindowOptions{.flows = kWindowFlows, .span = {}}, fmt::format("run{}", ++runs_),
+        options.seed, [this](internal::Window window) {
+          windows.push_back(std::make_shared<const internal::Window>(std::move(window)));
+        });
     sensor_->Adopt(controller().schema() != nullptr ? *controller().schema() : TestSchema());
     // A daemon that cannot write at its start exits, and is started again.
     if (Dispatch(Started{}).ok()) return;

@@ -33,7 +33,8 @@ ModelPtr EitherSignModel(bool with_training_rows = true) {
   if (with_training_rows) bundle.mutable_training()->Add(benign.begin(), benign.end());
   internal::Baseline& baseline = *bundle.mutable_baseline();
   *baseline.mutable_projection() = FitPreprocessing(benign, 1);
-  for (internal::FloatMatrix* rows : {baseline.mutable_reference(), baseline.mutable_calibration()}) {
+  for (internal::FloatMatrix* rows :
+       {baseline.mutable_reference(), baseline.mutable_calibration()}) {
     rows->set_columns(1);
     rows->add_values(0);
   }

@@ -38,7 +38,8 @@ class WindowBuilderTest : public testing::Test {
 TEST_F(WindowBuilderTest, WithoutTimesTheCountAloneClosesAWindow) {
   Add(45);
   EXPECT_THAT(Sizes(), ElementsAre(20, 20));
-  EXPECT_EQ(SampleOf(windows_[1], internal::SAMPLE_KIND_ALL).flows(0).verdict().flow_id(), "run-21");
+  EXPECT_EQ(SampleOf(windows_[1], internal::SAMPLE_KIND_ALL).flows(0).verdict().flow_id(),
+            "run-21");
   EXPECT_EQ(builder_.Flush()->flows(), 5);
   EXPECT_FALSE(builder_.Flush());
 }

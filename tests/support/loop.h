@@ -30,7 +30,7 @@ inline ModelPtr TrainOn(Regime regime, uint64_t seed = 1, const std::string& lea
 
 // All of `batch`, as a sensor would hand it on.
 inline std::shared_ptr<const internal::Window> WindowOf(const FlowBatch& batch, int64_t first_flow,
-                                                  bool with_labels) {
+                                                        bool with_labels) {
   auto window = std::make_shared<internal::Window>();
   window->set_run("test");
   window->set_first_flow(first_flow);

@@ -3,8 +3,8 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "tools/manual/generate.h"
 #include "tools/cli/cli.h"
+#include "tools/manual/generate.h"
 
 namespace driftgate {
 namespace {

@@ -9,8 +9,8 @@
 #include <thread>
 #include <vector>
 
-#include "lib/ingest/follow/file_tail.h"
 #include "lib/ingest/folder.h"
+#include "lib/ingest/follow/file_tail.h"
 
 namespace driftgate {
 namespace {

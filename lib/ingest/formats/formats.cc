@@ -8,10 +8,10 @@
 #include "lib/ingest/formats/argus.h"
 #include "lib/ingest/formats/eve.h"
 #include "lib/ingest/formats/flow_table.h"
-#include "lib/ingest/inputs.h"
 #include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/formats/netflow/exports.h"
 #include "lib/ingest/formats/zeek.h"
+#include "lib/ingest/inputs.h"
 
 namespace driftgate {
 namespace {

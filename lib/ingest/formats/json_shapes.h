@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/ingest/tables/byte_marks.h"
 #include "lib/ingest/formats/log_decoder.h"
+#include "lib/ingest/tables/byte_marks.h"
 
 namespace driftgate {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "lib/ingest/tables/cells.h"
 #include "lib/ingest/read_context.h"
+#include "lib/ingest/tables/cells.h"
 #include "lib/ingest/tables/times.h"
 
 namespace driftgate {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "lib/base/status.h"
-#include "lib/ingest/tables/byte_marks.h"
 #include "lib/ingest/byte_stream.h"
+#include "lib/ingest/tables/byte_marks.h"
 
 struct csv_parser;  // NOLINT(readability-identifier-naming): libcsv's name.
 

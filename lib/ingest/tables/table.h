@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include "lib/ingest/tables/cells.h"
-#include "lib/ingest/tables/csv_rows.h"
 #include "lib/ingest/lines.h"
 #include "lib/ingest/read_context.h"
+#include "lib/ingest/tables/cells.h"
+#include "lib/ingest/tables/csv_rows.h"
 #include "lib/ingest/tables/times.h"
 
 namespace driftgate {
