@@ -80,8 +80,8 @@ endfunction()
 
 add_subdirectory(proto)
 # Each folder may use only those before it.
-foreach(folder base flow capture ingest model drift gate exchange sensor evidence adapt store
-               runtime fleet study config)
+foreach(folder base flow capture ingest model drift gate sensor store access history registry
+               incident labels adapt fleet runtime features config study)
   add_subdirectory(lib/${folder})
 endforeach()
 add_subdirectory(daemon)

@@ -10,7 +10,7 @@ add_executable(driftgate ${commands})
 target_link_libraries(driftgate PRIVATE driftgate_config driftgate_services driftgate_synth driftgate_manual)
 # The work is done under lib/; -O2 would double the longest compilation for nothing.
 target_compile_options(driftgate PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(driftgate PRIVATE driftgate_report)
+target_link_libraries(driftgate PRIVATE driftgate_features driftgate_report)
 # The demo starts the daemon that lies beside it.
 add_dependencies(driftgate driftgated)
 

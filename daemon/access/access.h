@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
+#include "lib/access/token_table.h"
 #include "lib/base/status.h"
 #include "lib/config/settings.h"
-#include "lib/store/token_table.h"
 
 namespace driftgate {
 

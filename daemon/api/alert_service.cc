@@ -88,8 +88,8 @@ class AlertService final : public GuardedService<v1::AlertService> {
   }
 
  private:
-  absl::Status Change(const v1::Actor& actor, const Coordinator::Deed& deed) {
-    RETURN_IF_ERROR(coordinator().Record(actor, deed));
+  absl::Status Change(const v1::Actor& actor, const Coordinator::UserChange& change) {
+    RETURN_IF_ERROR(coordinator().Record(actor, change));
     return EnforceSuppressions(backend());
   }
 };

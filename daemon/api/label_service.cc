@@ -6,10 +6,10 @@
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
 #include "driftgate/v1/label_service.grpc.pb.h"
-#include "lib/runtime/bulk_labels.h"
-#include "lib/runtime/history.h"
-#include "lib/runtime/search.h"
-#include "lib/runtime/submissions.h"
+#include "lib/labels/answers.h"
+#include "lib/labels/bulk_labels.h"
+#include "lib/labels/import.h"
+#include "lib/labels/lookup.h"
 
 namespace driftgate {
 namespace {
@@ -138,7 +138,7 @@ class LabelService final : public GuardedService<v1::LabelService> {
             "the daemon has no model and has seen no window, so its features are not "
             "known; `driftgate train` makes a first model of labelled history");
       }
-      return ImportHistory(history, *controller.schema(), tables, now);
+      return ImportLabelledFlows(history, *controller.schema(), tables, now);
     };
     return Serve(context, *request,
                  [&](const Pass& pass) { return Change(pass, *request, import, *response); });

@@ -4,7 +4,7 @@
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
 #include "driftgate/v1/model_service.grpc.pb.h"
-#include "lib/runtime/timeline.h"
+#include "lib/registry/timeline.h"
 
 namespace driftgate {
 namespace {
@@ -142,7 +142,7 @@ class ModelService final : public GuardedService<v1::ModelService> {
   grpc::Status GetTimeline(ServerContext* context, const v1::GetTimelineRequest* request,
                            v1::Timeline* timeline) override {
     return Read(context, *request, [&](const Tables& tables, const Controller&) -> absl::Status {
-      ASSIGN_OR_RETURN(*timeline, MakeTimeline(*request, tables));
+      ASSIGN_OR_RETURN(*timeline, MakeTimeline(*request, tables.windows, tables.registry));
       return absl::OkStatus();
     });
   }

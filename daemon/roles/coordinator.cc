@@ -6,8 +6,9 @@
 #include <boost/asio/post.hpp>
 
 #include "daemon/roles/priority.h"
-#include "lib/runtime/findings.h"
-#include "lib/runtime/label_status.h"
+#include "lib/fleet/arrivals.h"
+#include "lib/labels/label_status.h"
+#include "lib/runtime/pruning.h"
 
 namespace driftgate {
 namespace {
@@ -33,7 +34,8 @@ Coordinator::Coordinator(const Settings& settings, std::unique_ptr<Store> store,
     : store_(std::move(store)),
       hooks_(std::move(hooks)),
       retention_(settings.loop.retention),
-      desk_(std::make_unique<LabelDesk>(settings.loop.labels, settings.loop.controller.seed)),
+      analyst_(
+          std::make_unique<AnalystEvidence>(settings.loop.labels, settings.loop.controller.seed)),
       workers_(settings.daemon.workers) {}
 
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Settings& settings,
@@ -49,7 +51,7 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Settings& 
 absl::Status Coordinator::Resume(const Settings& settings) {
   LetScoringInterrupt();
   ASSIGN_OR_RETURN(Runtime runtime, Runtime::Open(settings.loop.controller, settings.loop.retention,
-                                                  *store_, *desk_));
+                                                  *store_, *analyst_));
   runtime_ = std::make_unique<Runtime>(std::move(runtime));
   const Controller& controller = runtime_->controller();
   Event first = Started{};
@@ -70,13 +72,13 @@ absl::Status Coordinator::Resume(const Settings& settings) {
 
 absl::Status Coordinator::Reconfigure(const LoopOptions& options) {
   return Call([&]() -> absl::Status {
-    auto desk = std::make_unique<LabelDesk>(options.labels, options.controller.seed);
+    auto analyst = std::make_unique<AnalystEvidence>(options.labels, options.controller.seed);
     ASSIGN_OR_RETURN(Runtime runtime,
-                     Runtime::Open(options.controller, options.retention, *store_, *desk));
+                     Runtime::Open(options.controller, options.retention, *store_, *analyst));
     const absl::StatusOr<Effects> effects = runtime.Dispatch(Started{}, WallTime());
     RETURN_IF_ERROR(effects.status());
     runtime_ = std::make_unique<Runtime>(std::move(runtime));
-    desk_ = std::move(desk);
+    analyst_ = std::move(analyst);
     retention_ = options.retention;
     Apply(effects);
     return absl::OkStatus();
@@ -106,14 +108,15 @@ void Coordinator::ScheduleTick() {
 void Coordinator::Tidy(Time now) {
   const Controller& controller = runtime_->controller();
   const auto tidy = [&](Tables& tables) {
-    tables.pruner.PruneHistory(retention_, controller.state(), now);
+    PruneHistory(retention_, controller.state(), tables, now);
     if (now - requests_pruned_ >= kRequestPruneInterval) {
       requests_pruned_ = now;
-      tables.pruner.PruneRequests(retention_, controller.state(), now);
+      PruneRequests(retention_, controller.state(), tables, now);
       tables.sensors.Forget(now - retention_.max_age);
     }
     const int64_t last_label = tables.labels.LastSequence();
-    if (std::exchange(health_label_, last_label) != last_label) RecordHealth(tables, controller);
+    if (std::exchange(health_label_, last_label) != last_label)
+      RecordHealth(tables, ServedBy(controller));
     return absl::OkStatus();
   };
   Note(store_->Transact(tidy, Durability::kDeferred));
@@ -168,7 +171,8 @@ absl::Status Coordinator::Receive(internal::Window window) {
 
 absl::Status Coordinator::Receive(internal::Findings& findings, const std::string& sensor) {
   const auto store = [&](Tables& tables) {
-    return StoreFindings(findings, sensor, runtime_->controller().schema(), tables, WallTime());
+    return StoreFindings(findings, sensor, runtime_->controller().schema(), tables, tables.sensors,
+                         WallTime());
   };
   if (findings.hits().empty()) return Write(store, Durability::kSynced);
   return Relabel([&](Tables& tables, const Controller&, Time) { return store(tables); });
@@ -246,9 +250,9 @@ absl::Status Coordinator::Write(const Writer& write, Durability durability) {
   });
 }
 
-absl::Status Coordinator::Record(const v1::Actor& actor, const Deed& deed) {
+absl::Status Coordinator::Record(const v1::Actor& actor, const UserChange& change) {
   return Tell([&](Tables& tables, v1::Event& event) -> absl::Status {
-    ASSIGN_OR_RETURN(const std::string did, deed(tables, FromProto(event.time())));
+    ASSIGN_OR_RETURN(const std::string did, change(tables, FromProto(event.time())));
     event.set_kind(v1::EVENT_KIND_OPERATOR_ACTION);
     event.set_message(DescribeAction(actor, did));
     *event.mutable_actor() = actor;
@@ -294,7 +298,7 @@ absl::StatusOr<v1::DaemonStatus> Coordinator::Status() {
   v1::DaemonStatus status;
   RETURN_IF_ERROR(Read([&](const Tables& tables, const Controller& controller) -> absl::Status {
     status = controller.Describe();
-    DescribeLabels(tables, controller, desk_->options(), WallTime(), status);
+    DescribeLabels(tables, ServedBy(controller), analyst_->options(), WallTime(), status);
     status.set_windows_lost(windows_lost_);
     status.set_store_error(store_error_);
     status.set_release(DRIFTGATE_VERSION);

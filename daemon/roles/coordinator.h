@@ -15,7 +15,7 @@
 
 #include "driftgate/v1/model_service.pb.h"
 #include "lib/config/settings.h"
-#include "lib/runtime/label_desk.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "lib/runtime/runtime.h"
 
 namespace driftgate {
@@ -64,10 +64,10 @@ class Coordinator {
   using Writer = std::function<absl::Status(Tables&)>;
   absl::Status Write(const Writer& write, Durability durability = Durability::kDeferred);
 
-  // For such a change by a person: `deed` makes it and says what it did, for an event in `actor`'s
-  // name. Both are on disk when this returns.
-  using Deed = std::function<absl::StatusOr<std::string>(Tables&, Time now)>;
-  absl::Status Record(const v1::Actor& actor, const Deed& deed);
+  // For such a change by a person: `change` makes it and says what it did, for an event in
+  // `actor`'s name. Both are on disk when this returns.
+  using UserChange = std::function<absl::StatusOr<std::string>(Tables&, Time now)>;
+  absl::Status Record(const v1::Actor& actor, const UserChange& change);
 
   // The same for what happens in a fleet.
   absl::Status Announce(const std::string& news, const Writer& write = nullptr);
@@ -108,7 +108,7 @@ class Coordinator {
   std::unique_ptr<Store> store_;
   Hooks hooks_;
   RetentionOptions retention_;
-  std::unique_ptr<LabelDesk> desk_;
+  std::unique_ptr<AnalystEvidence> analyst_;
   std::unique_ptr<Runtime> runtime_;
   int64_t windows_lost_ = 0;
   std::string store_error_;

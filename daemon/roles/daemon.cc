@@ -10,7 +10,7 @@
 #include "daemon/fleet/coordinator_link.h"
 #include "daemon/fleet/sensor_link.h"
 #include "lib/base/text.h"
-#include "lib/runtime/bulk_labels.h"
+#include "lib/labels/bulk_labels.h"
 
 namespace driftgate {
 namespace {

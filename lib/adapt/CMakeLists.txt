@@ -1,2 +1,2 @@
 driftgate_library(adapt
-  USES driftgate_evidence driftgate_exchange driftgate_gate)
+  USES driftgate_drift driftgate_gate)

@@ -1,7 +1,7 @@
 #include "lib/adapt/alarms.h"
 
 #include "lib/base/random.h"
-#include "lib/exchange/window.h"
+#include "lib/flow/window.h"
 
 namespace driftgate {
 

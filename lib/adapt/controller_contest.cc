@@ -4,7 +4,7 @@
 #include "lib/adapt/controller.h"
 #include "lib/adapt/vetoes.h"
 #include "lib/base/random.h"
-#include "lib/exchange/window.h"
+#include "lib/flow/window.h"
 
 namespace driftgate {
 namespace {

@@ -2,11 +2,11 @@
 // collecting -> training -> probing -> (awaiting approval) -> committed | rejected | expired.
 #include <algorithm>
 
+#include "lib/adapt/audit.h"
 #include "lib/adapt/controller.h"
 #include "lib/adapt/vetoes.h"
 #include "lib/base/enum_name.h"
 #include "lib/base/text.h"
-#include "lib/evidence/audit.h"
 
 namespace driftgate {
 namespace {

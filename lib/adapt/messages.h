@@ -12,9 +12,9 @@
 #include "driftgate/internal/state.pb.h"
 #include "driftgate/v1/label.pb.h"
 #include "driftgate/v1/status.pb.h"
+#include "lib/adapt/audit.h"
 #include "lib/adapt/training.h"
-#include "lib/evidence/audit.h"
-#include "lib/exchange/deployment.h"
+#include "lib/model/deployment.h"
 
 namespace driftgate {
 

@@ -4,8 +4,8 @@
 #include <span>
 #include <string_view>
 
+#include "lib/adapt/training_set.h"
 #include "lib/base/status.h"
-#include "lib/evidence/training_set.h"
 #include "lib/gate/gate.h"
 
 namespace driftgate {

@@ -3,7 +3,7 @@
 #include <iterator>
 #include "lib/model/novelty.h"
 
-#include "lib/evidence/audit.h"
+#include "lib/adapt/audit.h"
 
 namespace driftgate {
 namespace {

@@ -5,9 +5,9 @@
 #include <functional>
 #include <memory>
 
+#include "lib/adapt/collector.h"
 #include "lib/adapt/options.h"
 #include "lib/adapt/policy.h"
-#include "lib/evidence/collector.h"
 #include "lib/model/model.h"
 
 namespace driftgate {

@@ -15,16 +15,18 @@ constexpr size_t kMaxRules = 10'000;
 absl::Status AddCondition(const std::string& key, const std::string& value, LabelRule& rule) {
   if (key == "src" || key == "dest") {
     ASSIGN_OR_RETURN(const Network network, ParseNetwork(value));
-    (key == "src" ? rule.src : rule.dest).push_back(network);
+    (key == "src" ? rule.filter.src : rule.filter.dest).push_back(network);
   } else if (key == "src_ports" || key == "dest_ports") {
-    ASSIGN_OR_RETURN((key == "src_ports" ? rule.src_ports : rule.dest_ports).emplace_back(),
-                     ParsePorts(value));
+    ASSIGN_OR_RETURN(
+        (key == "src_ports" ? rule.filter.src_ports : rule.filter.dest_ports).emplace_back(),
+        ParsePorts(value));
   } else if (key == "from" || key == "until") {
-    std::optional<Time>& bound = key == "from" ? rule.from : rule.until;
+    std::optional<Time>& bound = key == "from" ? rule.filter.from : rule.filter.until;
     ASSIGN_OR_RETURN(bound, ParseRuleTime(value));
   } else if (key == "proto") {
-    rule.proto = ParseProtocol(Trim(value));
-    if (!rule.proto) return InvalidArgument("{} is not a protocol such as tcp or 6", Quote(value));
+    rule.filter.proto = ParseProtocol(Trim(value));
+    if (!rule.filter.proto)
+      return InvalidArgument("{} is not a protocol such as tcp or 6", Quote(value));
   } else if (key == "label") {
     const std::string word = FoldName(value);
     if (word != "benign" && word != "attack")
@@ -59,7 +61,7 @@ absl::StatusOr<LabelRule> ParseRule(const toml::table& table, const std::string&
   const std::string place = PlaceOf(path, table.source());
   if (!IsKnown(rule.label))
     return InvalidArgument(R"({}: the rule needs label = "benign" or "attack")", place);
-  if (rule.from && rule.until && *rule.from >= *rule.until) {
+  if (rule.filter.from && rule.filter.until && *rule.filter.from >= *rule.filter.until) {
     return InvalidArgument("{}: the rule's `until` is not after its `from`", place);
   }
   return rule;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lib/base/status.h"
-#include "lib/evidence/label_rules.h"
+#include "lib/labels/label_rule.h"
 
 namespace driftgate {
 

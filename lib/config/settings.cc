@@ -5,6 +5,7 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
 
+#include "lib/adapt/policy.h"
 #include "lib/base/text.h"
 #include "lib/config/sections.h"
 #include "lib/config/toml_file.h"

@@ -7,10 +7,10 @@
 
 #include "lib/base/json.h"
 #include "lib/capture/options.h"
+#include "lib/config/loop_options.h"
 #include "lib/fleet/options.h"
 #include "lib/ingest/formats/netflow/collector.h"
 #include "lib/ingest/inputs.h"
-#include "lib/study/replay.h"
 
 namespace driftgate {
 

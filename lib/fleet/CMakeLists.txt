@@ -1,3 +1,3 @@
 driftgate_library(fleet
-  USES driftgate_exchange
+  USES driftgate_adapt driftgate_labels
   PRIVATE OpenSSL::Crypto PkgConfig::nats)

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "lib/base/status.h"
-#include "lib/exchange/stream.h"
+#include "lib/fleet/stream.h"
 
 namespace driftgate {
 

@@ -5,10 +5,10 @@
 #include "lib/base/codec.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
-#include "lib/exchange/window.h"
 #include "lib/fleet/names.h"
 #include "lib/fleet/nats.h"
 #include "lib/flow/batch.h"
+#include "lib/flow/window.h"
 
 namespace driftgate {
 namespace {

@@ -1,2 +1,2 @@
 driftgate_library(runtime
-  USES driftgate_adapt driftgate_store)
+  USES driftgate_access driftgate_adapt driftgate_fleet driftgate_labels driftgate_registry)

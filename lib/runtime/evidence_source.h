@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lib/adapt/messages.h"
-#include "lib/store/store.h"
+#include "lib/runtime/tables.h"
 
 namespace driftgate {
 

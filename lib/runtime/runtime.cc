@@ -1,17 +1,14 @@
 #include "lib/runtime/runtime.h"
 
-#include "lib/runtime/bulk_labels.h"
+#include "lib/fleet/arrivals.h"
+#include "lib/labels/bulk_labels.h"
 #include "lib/runtime/look_back.h"
 
 namespace driftgate {
 namespace {
 
-// After a large import, the incumbent is tried on so many of the latest labels.
+// The controller reviews at most this many new labels at a time: after a large import, the latest.
 constexpr int kLabelsReviewed = 4096;
-// A sensor can claim any gap, and the sum must not overflow.
-constexpr int64_t kMostMissing = int64_t{1} << 62;
-// Even a quiet link closes a window in this time.
-constexpr Duration kSensorIsGone = std::chrono::hours(1);
 
 // Carries out one command at a time.
 struct Executor {
@@ -57,6 +54,7 @@ struct Executor {
   }
   void operator()(const SaveModel& command) const {
     tables.registry.AddModel(command.model, command.proposal_id, now);
+    tables.labels.NoteTraining(command.model);
   }
   void operator()(const SaveProposal& command) const {
     tables.registry.PutProposal(command.proposal);
@@ -122,29 +120,11 @@ absl::StatusOr<Effects> Runtime::Dispatch(Event event, Time now,
 }
 
 absl::StatusOr<Effects> Runtime::Receive(internal::Window window, Time now) {
-  if (const v1::FeatureSchema* schema = controller_.schema();
-      schema != nullptr && !RequireSameFeatures(window.schema(), *schema).ok()) {
-    return InvalidArgument(
-        "its features, {}, are not the coordinator's, {}; restart the sensor so that it takes "
-        "those",
-        DescribeSchema(window.schema()), DescribeSchema(*schema));
-  }
-  if (controller_.incumbent()) window.clear_schema();
   const auto make = [&](Tables& tables) -> absl::StatusOr<Event> {
-    ASSIGN_OR_RETURN(const int64_t missing,
-                     tables.sensors.SignFor(window.run(), Stream::kWindows, window.first_flow(),
-                                            window.first_flow() + window.flows() - 1));
-    ASSIGN_OR_RETURN(internal::SensorRecord record, tables.sensors.Find(window.sensor()));
-    SensorDrift drift = sensor_monitors_.Judge(window, controller_, record, tables, now);
-    v1::SensorTotals& received = *record.mutable_received();
-    received.set_windows(received.windows() + 1);
-    received.set_flows(received.flows() + window.flows());
-    received.set_missing_flows(std::min(received.missing_flows() + missing, kMostMissing));
-    received.clear_refusal();
-    tables.sensors.Put(record, now);
-    drift.sensors = tables.sensors.CountSince(now - kSensorIsGone);
-    return WindowClosed{std::make_shared<const internal::Window>(std::move(window)),
-                        std::move(drift)};
+    ASSIGN_OR_RETURN(WindowClosed closed,
+                     AdmitWindow(std::move(window), controller_, sensor_monitors_, tables.windows,
+                                 tables.sensors, now));
+    return closed;
   };
   return Run(make, now, Durability::kSynced);
 }

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "lib/adapt/controller.h"
+#include "lib/fleet/sensor_monitors.h"
 #include "lib/runtime/evidence_source.h"
-#include "lib/runtime/sensor_monitors.h"
-#include "lib/store/store.h"
+#include "lib/runtime/tables.h"
 
 namespace driftgate {
 

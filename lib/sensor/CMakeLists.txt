@@ -1,3 +1,3 @@
 driftgate_library(sensor
-  USES driftgate_exchange absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
+  USES driftgate_model absl::flat_hash_map absl::flat_hash_set absl::node_hash_map
   PRIVATE absl::time)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "lib/exchange/window.h"
+#include "lib/flow/window.h"
 
 namespace driftgate {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "lib/exchange/deployment.h"
-#include "lib/exchange/window.h"
+#include "lib/flow/window.h"
+#include "lib/model/deployment.h"
 
 namespace driftgate {
 

@@ -11,7 +11,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "lib/exchange/deployment.h"
+#include "lib/model/deployment.h"
 #include "lib/sensor/alert_groups.h"
 #include "lib/sensor/window_builder.h"
 

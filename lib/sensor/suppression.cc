@@ -2,17 +2,25 @@
 
 #include <algorithm>
 
-#include "lib/base/text.h"
-
 namespace driftgate {
 namespace {
 
-absl::StatusOr<std::optional<Network>> NetworkOrAny(std::string_view field,
-                                                    const std::string& text) {
-  const std::optional<Network> network = Network::Parse(Trim(text));
-  if (network || text.empty()) return network;
-  return InvalidArgument("{}: {} is not an address or a network such as 10.0.0.0/8", field,
-                         Quote(text));
+// An empty `text` sets no condition.
+absl::Status AddNetwork(const std::string& text, std::vector<Network>& networks) {
+  if (text.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Network network, ParseNetwork(text));
+  networks.push_back(network);
+  return absl::OkStatus();
+}
+
+// The index looks up conditions that name one value, and leaves the rest to the filter.
+std::optional<Network> OnlyNetwork(const std::vector<Network>& networks) {
+  return networks.size() == 1 ? std::optional(networks.front()) : std::nullopt;
+}
+
+std::optional<uint16_t> OnlyPort(const std::vector<PortRange>& ports) {
+  if (ports.size() != 1 || ports.front().first != ports.front().last) return std::nullopt;
+  return ports.front().first;
 }
 
 absl::uint128 BitsOf(const IpAddress& address) {
@@ -29,12 +37,14 @@ absl::uint128 BitsOf(const std::optional<Network>& network) {
 
 absl::StatusOr<Suppression> Suppression::FromProto(const v1::Suppression& message) {
   Suppression suppression;
-  ASSIGN_OR_RETURN(suppression.src, NetworkOrAny("src", message.src()));
-  ASSIGN_OR_RETURN(suppression.dest, NetworkOrAny("dest", message.dest()));
+  FlowFilter& filter = suppression.filter;
+  RETURN_IF_ERROR(At("src", AddNetwork(message.src(), filter.src)));
+  RETURN_IF_ERROR(At("dest", AddNetwork(message.dest(), filter.dest)));
   if (message.dest_port() > UINT16_MAX)
     return InvalidArgument("dest_port: {} is not a port", message.dest_port());
-  if (message.has_dest_port()) suppression.dest_port = message.dest_port();
-  if (!suppression.src && !suppression.dest && !suppression.dest_port)
+  const auto port = static_cast<uint16_t>(message.dest_port());
+  if (message.has_dest_port()) filter.dest_ports.push_back({port, port});
+  if (filter.src.empty() && filter.dest.empty() && filter.dest_ports.empty())
     return InvalidArgument("it would suppress every alert; give a source, a destination or a port");
   const auto expiry = FromEpochSeconds(static_cast<double>(message.expire_time().seconds()));
   if (!message.has_expire_time() || !expiry)
@@ -56,15 +66,16 @@ bool SuppressionIndex::Mask::Fits(const IpAddress& address) const {
 
 SuppressionIndex::SuppressionIndex(const std::vector<Suppression>& suppressions) {
   for (const Suppression& one : suppressions) {
-    const Shape own{Mask::Of(one.src), Mask::Of(one.dest), one.dest_port.has_value()};
+    const std::optional<Network> src = OnlyNetwork(one.filter.src);
+    const std::optional<Network> dest = OnlyNetwork(one.filter.dest);
+    const std::optional<uint16_t> port = OnlyPort(one.filter.dest_ports);
+    const Shape own{Mask::Of(src), Mask::Of(dest), port.has_value()};
     auto shape = std::ranges::find_if(shapes_, [&](const Shape& other) {
       return other.src == own.src && other.dest == own.dest && other.has_port == own.has_port;
     });
     if (shape == shapes_.end()) shape = shapes_.insert(shape, own);
-    Time& expiry =
-        shape->last_expiry[{BitsOf(one.src) & own.src.bits, BitsOf(one.dest) & own.dest.bits,
-                            one.dest_port.value_or(0)}];
-    expiry = std::max(expiry, one.expiry);
+    shape->candidates[{BitsOf(src) & own.src.bits, BitsOf(dest) & own.dest.bits, port.value_or(0)}]
+        .push_back(one);
   }
 }
 
@@ -76,8 +87,11 @@ bool SuppressionIndex::Covers(const FlowRecord& flow, Time now) const {
     if (!shape.src.Fits(flow.src_ip) || !shape.dest.Fits(flow.dest_ip)) return false;
     if (shape.has_port && !flow.dest_port) return false;
     const uint16_t port = shape.has_port ? *flow.dest_port : 0;
-    const auto found = shape.last_expiry.find({src & shape.src.bits, dest & shape.dest.bits, port});
-    return found != shape.last_expiry.end() && now < found->second;
+    const auto found = shape.candidates.find({src & shape.src.bits, dest & shape.dest.bits, port});
+    return found != shape.candidates.end() &&
+           std::ranges::any_of(found->second, [&](const Suppression& one) {
+             return now < one.expiry && one.filter.Matches(flow);
+           });
   });
 }
 

@@ -10,12 +10,11 @@
 
 #include "driftgate/v1/alert_service.pb.h"
 #include "lib/base/status.h"
-#include "lib/flow/record.h"
+#include "lib/flow/filter.h"
 
 namespace driftgate {
 
-// A v1::Suppression, checked. Until it expires, it covers the flows that meet each of its
-// conditions.
+// A v1::Suppression, checked. Until it expires, it covers the flows that match its filter.
 struct Suppression {
   // Refuses one that has no condition.
   static absl::StatusOr<Suppression> FromProto(const v1::Suppression& message);
@@ -30,9 +29,7 @@ struct Suppression {
     return suppressions;
   }
 
-  std::optional<Network> src;
-  std::optional<Network> dest;
-  std::optional<uint16_t> dest_port;
+  FlowFilter filter;
   Time expiry;
 };
 
@@ -61,7 +58,9 @@ class SuppressionIndex {
     Mask dest;
     bool has_port;
     // By masked source, masked destination and port.
-    absl::flat_hash_map<std::tuple<absl::uint128, absl::uint128, uint16_t>, Time> last_expiry;
+    absl::flat_hash_map<std::tuple<absl::uint128, absl::uint128, uint16_t>,
+                        std::vector<Suppression>>
+        candidates;
   };
 
   std::vector<Shape> shapes_;

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "driftgate/v1/flow_service.pb.h"
-#include "lib/exchange/window.h"
 #include "lib/flow/batch.h"
+#include "lib/flow/window.h"
 #include "lib/sensor/scoring.h"
 
 namespace driftgate {

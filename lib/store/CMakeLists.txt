@@ -1,3 +1,2 @@
 driftgate_library(store
-  USES driftgate_exchange
-  PRIVATE ${SQLITECPP_LIBRARY} SQLite::SQLite3)
+  USES driftgate_base ${SQLITECPP_LIBRARY} SQLite::SQLite3)

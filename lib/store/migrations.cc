@@ -9,9 +9,10 @@ namespace {
 
 constexpr int kApplicationId = 0x44475354;  // "DGST"
 
-// Step i takes format i to i + 1. A released step is never edited. Times are microseconds since
-// 1970, enums have their Protobuf numbers, and each blob is the message that its comment names.
-constexpr std::array kMigrations = {R"sql(
+// Each step makes a format of the one before. A released step is never edited. Times are
+// microseconds since 1970, enums have their Protobuf numbers, and each blob is the message that its
+// comment names.
+constexpr const char* kToFormat1 = R"sql(
   CREATE TABLE checkpoints (
     name TEXT PRIMARY KEY,  -- 'controller': ControllerState; 'baseline': Baseline
     message BLOB NOT NULL
@@ -139,8 +140,9 @@ constexpr std::array kMigrations = {R"sql(
     signature_id INTEGER NOT NULL,
     UNIQUE (community_id, time, signature_id)
   ) STRICT;
-)sql",
-                                    R"sql(
+)sql";
+
+constexpr const char* kToFormat2 = R"sql(
   CREATE INDEX model_flows_by_version ON model_flows (version);
 
   -- These spare the status a pass over all labels.
@@ -211,7 +213,15 @@ constexpr std::array kMigrations = {R"sql(
     count INTEGER NOT NULL,   -- Of the window's flows, or of the alerts
     parcel BLOB NOT NULL      -- Parcel
   ) STRICT;
-)sql"};
+)sql";
+
+constexpr const char* kToFormat3 = R"sql(
+  -- Rises with each receipt that is written, so that those unused the longest can be removed.
+  ALTER TABLE receipts ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX receipts_by_sequence ON receipts (sequence);
+)sql";
+
+constexpr std::array kMigrations = {kToFormat1, kToFormat2, kToFormat3};
 
 int64_t FormatOf(const SQLite::Database& db) {
   return Query(db, "PRAGMA user_version").OneInteger();

@@ -1,5 +1,5 @@
-// Statements and stored messages, for the store's own files. All of this throws; Store::Transact
-// turns that into a status.
+// Statements and stored messages, for the files that define tables. All of this throws;
+// Store::Transact turns that into a status.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@
 
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
+#include <fmt/core.h>
 #include <google/protobuf/message.h>
 
 #include "lib/base/time.h"
@@ -84,5 +85,13 @@ class Query : public SQLite::Statement {
     Bind(index, Blob{message.SerializeAsString()});
   }
 };
+
+// Deletes all but the `count` rows that have the highest `key`. Keys must have no gaps.
+inline void KeepNewest(const SQLite::Database& db, std::string_view table, std::string_view key,
+                       int64_t count) {
+  Query(db, fmt::format("DELETE FROM {0} WHERE {1} <= (SELECT max({1}) FROM {0}) - ?", table, key),
+        count)
+      .exec();
+}
 
 }  // namespace driftgate

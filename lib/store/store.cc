@@ -102,8 +102,7 @@ bool IsStoreFailure(const absl::Status& status) {
          absl::IsDataLoss(status);
 }
 
-absl::Status Store::Transact(const std::function<absl::Status(Tables&)>& work,
-                             Durability durability) {
+absl::Status Store::Write(const Statements& work, Durability durability) {
   bool corrupt = false;
   const absl::Status status = Catching([&]() -> absl::Status {
     try {
@@ -122,18 +121,14 @@ absl::Status Store::Transact(const std::function<absl::Status(Tables&)>& work,
   return status;
 }
 
-absl::Status Store::Attempt(const std::function<absl::Status(Tables&)>& work,
-                            Durability durability) {
+absl::Status Store::Attempt(const Statements& work, Durability durability) {
   if (durability != durability_) {
     db_->exec(durability == Durability::kSynced ? "PRAGMA synchronous = FULL"
                                                 : "PRAGMA synchronous = NORMAL");
     durability_ = durability;
   }
   SQLite::Transaction transaction(*db_);
-  Tables tables{Registry(*db_),    WindowTable(*db_), LabelTable(*db_), RequestTable(*db_),
-                RuleTable(*db_),   EventLog(*db_),    AlertTable(*db_), TokenTable(*db_),
-                SensorTable(*db_), OrderTable(*db_),  SpoolTable(*db_), Pruner(*db_)};
-  RETURN_IF_ERROR(work(tables));
+  RETURN_IF_ERROR(work(*db_));
   transaction.commit();
   return absl::OkStatus();
 }

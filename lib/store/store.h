@@ -4,39 +4,15 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "lib/base/status.h"
-#include "lib/store/alert_table.h"
-#include "lib/store/event_log.h"
-#include "lib/store/label_table.h"
-#include "lib/store/order_table.h"
-#include "lib/store/pruner.h"
-#include "lib/store/registry.h"
-#include "lib/store/request_table.h"
-#include "lib/store/rule_table.h"
-#include "lib/store/sensor_table.h"
-#include "lib/store/spool_table.h"
-#include "lib/store/token_table.h"
-#include "lib/store/window_table.h"
+
+namespace SQLite {
+class Database;
+}
 
 namespace driftgate {
-
-// Valid only inside the transaction that hands them out. A method that meets a disk error or a
-// damaged record does not return: the transaction fails with the cause.
-struct Tables {
-  Registry registry;
-  WindowTable windows;
-  LabelTable labels;
-  RequestTable requests;
-  RuleTable rules;
-  EventLog events;
-  AlertTable alerts;
-  TokenTable tokens;
-  SensorTable sensors;
-  OrderTable orders;
-  SpoolTable spool;
-  Pruner pruner;
-};
 
 // Whether a transaction failed through the disk or the database, and not through what it was asked.
 bool IsStoreFailure(const absl::Status& status);
@@ -65,17 +41,36 @@ class Store {
 
   // Keeps all that `work` wrote or, if it or the disk fails, none of it. Once the database has
   // been found damaged, nothing more is written to it.
-  absl::Status Transact(const std::function<absl::Status(Tables&)>& work,
-                        Durability durability = Durability::kSynced);
+  //
+  // `work` takes a reference to a table, or to a struct of tables, and returns a status. Those are
+  // valid only inside the transaction. A table's method that meets a disk error or a damaged
+  // record does not return: the transaction fails with the cause.
+  //
+  //   store.Transact([&](EventLog& events) { events.Append(event); return absl::OkStatus(); });
+  template <typename Work>
+  absl::Status Transact(const Work& work, Durability durability = Durability::kSynced) {
+    return Write(WithTables(std::function(work)), durability);
+  }
 
   // Rises with each row that a transaction writes, whether or not that is kept.
   int64_t changes() const;
 
  private:
+  using Statements = std::function<absl::Status(SQLite::Database&)>;
+
+  template <typename TableSet>
+  static Statements WithTables(std::function<absl::Status(TableSet&)> work) {
+    return [work = std::move(work)](SQLite::Database& db) {
+      TableSet tables(db);
+      return work(tables);
+    };
+  }
+
   Store() = default;
 
+  absl::Status Write(const Statements& work, Durability durability);
   // Throws.
-  absl::Status Attempt(const std::function<absl::Status(Tables&)>& work, Durability durability);
+  absl::Status Attempt(const Statements& work, Durability durability);
 
   std::unique_ptr<SQLite::Database> db_;
   Durability durability_ = Durability::kSynced;

@@ -1,3 +1,3 @@
 driftgate_library(study
-  USES driftgate_ingest driftgate_runtime driftgate_sensor
+  USES driftgate_config
   PRIVATE Boost::headers Threads::Threads)

@@ -127,10 +127,10 @@ absl::StatusOr<ArmRun> RunArm(const Arm& arm, ControllerOptions options, const T
   options.training.top_up = options.training.top_up || policy->chooses_labels;
   options.gate.probe_size = arm.probe_size;
   const bool validates = policy->input == GateInput::kWindowAndValidation;
-  LabelDesk desk({.input_only = true}, timeline.seed);
+  AnalystEvidence analyst({.input_only = true}, timeline.seed);
   PoolSource pools(timeline, options.monitor, validates ? options.training.validation_labels : 0,
-                   desk);
-  EvidenceSource& source = policy->chooses_labels ? static_cast<EvidenceSource&>(desk) : pools;
+                   analyst);
+  EvidenceSource& source = policy->chooses_labels ? static_cast<EvidenceSource&>(analyst) : pools;
   ASSIGN_OR_RETURN(OfflineLoop loop,
                    OfflineLoop::Start(options, RetentionOptions(), source, first, train));
   const StreamOptions& stream = timeline.options;
@@ -146,7 +146,7 @@ absl::StatusOr<ArmRun> RunArm(const Arm& arm, ControllerOptions options, const T
     Evaluate(*incumbent.model, balanced, run.accuracy);
     accuracies.push_back(BalancedAccuracy(*incumbent.model, balanced));
     if (stream.label_budget > 0)
-      desk.budget().Release(stream.label_budget * number / stream.windows);
+      analyst.budget().Release(stream.label_budget * number / stream.windows);
     // The clock stands still: nothing in a study waits, and no baseline spans a day.
     RETURN_IF_ERROR(loop.Close(observer.Window(deployment, number), Time()));
 

@@ -34,7 +34,7 @@ Evidence PoolSource::TrainingBatch(const Acquire& request) const {
 }
 
 EvidenceArrived PoolSource::Answer(const Acquire& request, Tables& tables, Time now) {
-  if (request.picks) return desk_.Answer(request, tables, now);
+  if (request.picks) return analyst_.Answer(request, tables, now);
   const v1::Purpose purpose = request.key.purpose;
   if (purpose == v1::PURPOSE_TRAINING) {
     labels_[purpose] += request.count;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "lib/runtime/label_desk.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "lib/study/roles.h"
 
 namespace driftgate {
@@ -45,21 +45,21 @@ struct Timeline {
 using LabelCounts = std::array<int64_t, v1::Purpose_ARRAYSIZE>;
 
 // Answers every request at once, from the timeline. Contested flows can come only from the windows
-// that the models scored, so those are left to `desk`.
+// that the models scored, so those are left to `analyst`.
 class PoolSource final : public EvidenceSource {
  public:
   // The last `validation_labels` of a training batch come from the probe role.
   PoolSource(const Timeline& timeline, MonitorOptions monitor, int validation_labels,
-             LabelDesk& desk)
+             AnalystEvidence& analyst)
       : timeline_(timeline),
         monitor_(std::move(monitor)),
         validation_labels_(validation_labels),
-        desk_(desk) {}
+        analyst_(analyst) {}
 
   EvidenceArrived Answer(const Acquire& request, Tables& tables, Time now) override;
   TrafficSample Answer(const SampleTraffic& request, Tables& tables) override;
   void Ask(const Consult& request, Tables& tables, Time now) override {
-    desk_.Ask(request, tables, now);
+    analyst_.Ask(request, tables, now);
   }
 
   // Those that it gave itself.
@@ -71,7 +71,7 @@ class PoolSource final : public EvidenceSource {
   const Timeline& timeline_;
   MonitorOptions monitor_;
   int validation_labels_;
-  LabelDesk& desk_;
+  AnalystEvidence& analyst_;
   LabelCounts labels_{};
 
   // The probe or health sequence that is being drawn.

@@ -4,8 +4,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "lib/adapt/audit.h"
 #include "lib/base/text.h"
-#include "lib/evidence/audit.h"
 #include "lib/model/preprocessing.h"
 
 namespace driftgate {

@@ -14,15 +14,15 @@ LabelOptions WithoutAnalyst(LabelOptions options) {
 
 Replay::Replay(const LoopOptions& options, const v1::FeatureSchema& schema)
     : window_span_(options.window.span),
-      desk_(WithoutAnalyst(options.labels), options.controller.seed),
+      analyst_(WithoutAnalyst(options.labels), options.controller.seed),
       builder_(options.window, schema, "replay", options.controller.seed) {}
 
 absl::StatusOr<std::unique_ptr<Replay>> Replay::Start(const LoopOptions& options,
                                                       const v1::FeatureSchema& schema,
                                                       const ModelPtr& first) {
   std::unique_ptr<Replay> replay(new Replay(options, schema));
-  ASSIGN_OR_RETURN(OfflineLoop loop,
-                   OfflineLoop::Start(options.controller, options.retention, replay->desk_, first));
+  ASSIGN_OR_RETURN(OfflineLoop loop, OfflineLoop::Start(options.controller, options.retention,
+                                                        replay->analyst_, first));
   replay->loop_ = std::make_unique<OfflineLoop>(std::move(loop));
   replay->first_ = first;
   return replay;
@@ -57,7 +57,8 @@ absl::Status Replay::Close(internal::Window window) {
   if (!result_.start && window.has_start()) result_.start = FromProto(window.start());
   if (budget_) {
     const auto [labels, flows] = *budget_;
-    desk_.budget().Release(std::min(labels, labels * result_.flows / std::max<int64_t>(1, flows)));
+    analyst_.budget().Release(
+        std::min(labels, labels * result_.flows / std::max<int64_t>(1, flows)));
   }
   const EventClock& clock = builder_.clock();
   if (!epoch_ && clock.now()) epoch_ = *clock.now() - clock.elapsed();

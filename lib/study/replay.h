@@ -5,19 +5,12 @@
 #include <optional>
 #include <vector>
 
-#include "lib/runtime/label_desk.h"
+#include "lib/config/loop_options.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "lib/sensor/window_builder.h"
 #include "lib/study/offline_loop.h"
 
 namespace driftgate {
-
-// The settings that a daemon and a replay have in common.
-struct LoopOptions {
-  ControllerOptions controller;
-  WindowOptions window;
-  LabelOptions labels;
-  RetentionOptions retention;
-};
 
 struct ReplayResult {
   int64_t flows = 0;
@@ -63,7 +56,7 @@ class Replay {
   absl::Status AddToTrace();
 
   Duration window_span_;
-  LabelDesk desk_;
+  AnalystEvidence analyst_;
   WindowBuilder builder_;
   std::unique_ptr<OfflineLoop> loop_;
   std::optional<std::pair<int64_t, int64_t>> budget_;

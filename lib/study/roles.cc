@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "lib/evidence/collector.h"
+#include "lib/adapt/collector.h"
 
 namespace driftgate {
 namespace {

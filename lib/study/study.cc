@@ -8,7 +8,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
-#include "lib/evidence/audit.h"
+#include "lib/adapt/audit.h"
 
 namespace driftgate {
 namespace {

@@ -66,10 +66,10 @@ TEST_F(ConfigTest, RulesTakeOneValueOrAList) {
                   .dest_port = 8050,
                   .proto = kTcp,
                   .start = Time(std::chrono::hours(1))};
-  EXPECT_TRUE(rules->front().Matches(flow));
+  EXPECT_TRUE(rules->front().filter.Matches(flow));
   *flow.start -= Duration(1);
-  EXPECT_FALSE(rules->front().Matches(flow));
-  EXPECT_TRUE(rules->back().Matches(flow));
+  EXPECT_FALSE(rules->front().filter.Matches(flow));
+  EXPECT_TRUE(rules->back().filter.Matches(flow));
 }
 
 TEST_F(ConfigTest, ARuleThatWouldMatchTooMuchByMistakeIsRefused) {

@@ -1,12 +1,12 @@
 #include <google/protobuf/stubs/logging.h>
 #include <google/protobuf/util/message_differencer.h>
 
-#include "lib/exchange/window.h"
 #include "lib/fleet/nats.h"
 #include "lib/fleet/parcel.h"
 #include "lib/fleet/published_flows.h"
 #include "lib/fleet/signing.h"
 #include "lib/flow/feature_sets.h"
+#include "lib/flow/window.h"
 #include "tests/support/flows.h"
 #include "tests/support/testing.h"
 

@@ -1,8 +1,8 @@
-// The contested probe through the real store and desk, on sides whose truth is known.
+// The contested probe through the real store and label requests, on sides whose truth is known.
 #include "lib/gate/contested.h"
 
 #include "lib/adapt/probe.h"
-#include "lib/runtime/label_desk.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "tests/support/testing.h"
 
 namespace driftgate {
@@ -42,7 +42,8 @@ class SimulatedProbe {
     for (bool over = false;;) {
       const std::vector<bool> picks(probe_.picks().begin(), probe_.picks().end());
       const Evidence rows =
-          desk_.Answer({.key = key_, .count = probe_.picks_size(), .picks = picks}, tables_, Time())
+          analyst_
+              .Answer({.key = key_, .count = probe_.picks_size(), .picks = picks}, tables_, Time())
               .rows;
       const v1::Decision decision = DecideContested(rules, probe_, LabelsOf(rows), over);
       if (decision.ruling() != v1::RULING_UNDECIDED) {
@@ -68,7 +69,7 @@ class SimulatedProbe {
   EvidenceKey key_;
   Tables& tables_;
   Random random_;
-  LabelDesk desk_{{}, 1};
+  AnalystEvidence analyst_{{}, 1};
   v1::ContestedProbe probe_;
   std::map<std::string, v1::Label> truth_;
 };

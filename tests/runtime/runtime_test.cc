@@ -5,8 +5,9 @@
 #include <csignal>
 #include <set>
 
-#include "lib/runtime/label_desk.h"
-#include "lib/runtime/submissions.h"
+#include "lib/labels/answers.h"
+#include "lib/runtime/analyst_evidence.h"
+#include "lib/runtime/pruning.h"
 #include "lib/store/sql.h"
 #include "tests/support/loop.h"
 #include "tests/support/testing.h"
@@ -35,8 +36,8 @@ class RuntimeTest : public testing::Test {
     runtime_.reset();
     store_.reset();
     store_ = Store::Open(scratch_.Path("state.db")).value();
-    desk_.emplace(labels_, 1);
-    runtime_ = Runtime::Open(SmallOptions(), retention_, *store_, *desk_).value();
+    analyst_.emplace(labels_, 1);
+    runtime_ = Runtime::Open(SmallOptions(), retention_, *store_, *analyst_).value();
     Dispatch(runtime_->controller().incumbent() ? Event(Started{})
                                                 : Import{.model = TrainOn(Regime::kOld)});
   }
@@ -117,7 +118,7 @@ class RuntimeTest : public testing::Test {
   LabelOptions labels_;
   RetentionOptions retention_;
   std::unique_ptr<Store> store_;
-  std::optional<LabelDesk> desk_;
+  std::optional<AnalystEvidence> analyst_;
   std::optional<Runtime> runtime_;
   Random random_{1, "flows"};
   Time now_ = Time(std::chrono::days(1000));
@@ -275,21 +276,6 @@ TEST_F(RuntimeTest, AFailedWriteAcknowledgesNothingAndSwapsNothing) {
   EXPECT_EQ(incumbent(), 2);
 }
 
-TEST(Store, LeavesAloneAFileThatIsDamagedForeignOrOfALaterRelease) {
-  const Scratch scratch;
-  const int writable = SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE;
-  SQLite::Database(scratch.Path("foreign"), writable).exec("CREATE TABLE t (x)");
-  ASSERT_OK(Store::Open(scratch.Path("later")));
-  SQLite::Database(scratch.Path("later"), writable).exec("PRAGMA user_version = 1000");
-  scratch.Write("garbage", std::string(8192, 'x'));
-  for (const auto& [name, cause] :
-       {std::pair("foreign", "another program"), {"later", "upgrade"}, {"garbage", "damaged"}}) {
-    const std::string before = ReadFile(scratch.Path(name), 1 << 20).value();
-    EXPECT_THAT(Store::Open(scratch.Path(name)), FailsWith(cause));
-    EXPECT_EQ(ReadFile(scratch.Path(name), 1 << 20).value(), before);
-  }
-}
-
 TEST_F(RuntimeTest, OldUnansweredRequestsGoWithTheirFlowsButLabelsStay) {
   Open();
   Windows(4, Regime::kNew);
@@ -297,7 +283,7 @@ TEST_F(RuntimeTest, OldUnansweredRequestsGoWithTheirFlowsButLabelsStay) {
   ASSERT_OK(Submit({answers[0]}));
   const auto kept_after = [&](Duration wait) {
     return With([&](Tables& t) {
-      t.pruner.PruneRequests(retention_, runtime_->controller().state(), now_ + wait);
+      PruneRequests(retention_, runtime_->controller().state(), t, now_ + wait);
       return std::pair(t.labels.IsKept(answers[0].flow_id()),
                        t.labels.IsKept(answers[1].flow_id()));
     });

@@ -1,4 +1,4 @@
-// A daemon without threads or clocks. The runtime, store, desk and sensor are the real ones; when a
+// A daemon without threads or clocks. The runtime, store and sensor are the real ones; when a
 // window, a training result or an answer arrives, and whether the disk works, is up to the caller.
 #pragma once
 
@@ -8,9 +8,9 @@
 
 #include <sqlite3.h>
 
-#include "lib/runtime/label_desk.h"
+#include "lib/labels/answers.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "lib/runtime/runtime.h"
-#include "lib/runtime/submissions.h"
 #include "lib/sensor/sensor.h"
 #include "tests/support/loop.h"
 
@@ -76,8 +76,8 @@ class SimulatedDaemon {
   // As after a crash, with the present options: the open and the queued windows are lost. Training
   // jobs are not, so that their results can come late.
   void Restart() {
-    desk_.emplace(labels, options.seed);
-    runtime_ = Runtime::Open(options, retention, *store_, *desk_).value();
+    analyst_.emplace(labels, options.seed);
+    runtime_ = Runtime::Open(options, retention, *store_, *analyst_).value();
     windows.clear();
     sensor_.emplace(
         WindowOptions{.flows = kWindowFlows, .span = {}}, fmt::format("run{}", ++runs_),
@@ -191,7 +191,7 @@ class SimulatedDaemon {
  private:
   Random random_;
   std::unique_ptr<Store> store_;
-  std::optional<LabelDesk> desk_;
+  std::optional<AnalystEvidence> analyst_;
   std::optional<Runtime> runtime_;
   std::optional<Sensor> sensor_;
   int runs_ = 0;

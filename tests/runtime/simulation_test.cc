@@ -5,9 +5,9 @@
 #include <absl/strings/str_replace.h>
 
 #include "lib/base/enum_name.h"
-#include "lib/runtime/bulk_labels.h"
-#include "lib/runtime/feature_change.h"
-#include "lib/runtime/history.h"
+#include "lib/features/feature_change.h"
+#include "lib/labels/bulk_labels.h"
+#include "lib/labels/import.h"
 #include "tests/runtime/invariants.h"
 #include "tests/support/testing.h"
 

@@ -7,9 +7,7 @@ namespace driftgate {
 namespace {
 
 bool CoversPlainly(const Suppression& one, const FlowRecord& flow, Time now) {
-  return now < one.expiry && (!one.src || one.src->Contains(flow.src_ip)) &&
-         (!one.dest || one.dest->Contains(flow.dest_ip)) &&
-         (!one.dest_port || one.dest_port == flow.dest_port);
+  return now < one.expiry && one.filter.Matches(flow);
 }
 
 TEST(SuppressionIndexTest, AgreesWithTryingEachInTurn) {
@@ -30,7 +28,12 @@ TEST(SuppressionIndexTest, AgreesWithTryingEachInTurn) {
   int covered = 0;
   for (int round = 0; round < 300; ++round) {
     std::vector<Suppression> suppressions(random.Below(30));
-    for (Suppression& one : suppressions) one = {network(), network(), port(), time()};
+    for (Suppression& one : suppressions) {
+      if (const auto src = network()) one.filter.src.push_back(*src);
+      if (const auto dest = network()) one.filter.dest.push_back(*dest);
+      if (const auto only = port()) one.filter.dest_ports.push_back({*only, *only});
+      one.expiry = time();
+    }
     const SuppressionIndex index(suppressions);
     for (int i = 0; i < 100; ++i) {
       const FlowRecord flow{.src_ip = IpAddress::Parse(host()).value_or(IpAddress()),

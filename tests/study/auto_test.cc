@@ -1,8 +1,8 @@
 #include <numbers>
 #include <set>
 
-#include "lib/runtime/label_status.h"
-#include "tests/study/site.h"
+#include "lib/labels/label_status.h"
+#include "tests/support/site.h"
 
 namespace driftgate {
 namespace {
@@ -149,7 +149,7 @@ TEST_F(AutoTest, HealthLabelsBracketTheIncumbentsPrecision) {
   Windows(40, Regime::kOld, 0.3);
   v1::DaemonStatus status;
   With([&](Tables& t) {
-    DescribeLabels(t, controller(), labels_, now_, status);
+    DescribeLabels(t, ServedBy(controller()), labels_, now_, status);
     return true;
   });
   EXPECT_GE(status.health().alert_labels(), 10);

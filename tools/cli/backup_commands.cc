@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "lib/base/text.h"
-#include "lib/runtime/label_desk.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "lib/runtime/runtime.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/client.h"
@@ -32,8 +32,8 @@ absl::Status BackUp(const Cli& cli, const std::string& path) {
 // Opens it as a daemon would, and says what it holds.
 absl::StatusOr<Json> VerifyStore(const std::string& path) {
   ASSIGN_OR_RETURN(const auto store, Store::Open(path));
-  LabelDesk desk({}, 0);
-  ASSIGN_OR_RETURN(const Runtime runtime, Runtime::Open({}, {}, *store, desk));
+  AnalystEvidence analyst({}, 0);
+  ASSIGN_OR_RETURN(const Runtime runtime, Runtime::Open({}, {}, *store, analyst));
   Json holds = {{"incumbent_version", runtime.controller().incumbent().version}};
   RETURN_IF_ERROR(store->Transact([&](Tables& tables) {
     holds["labels"] = tables.labels.CountLabelled();

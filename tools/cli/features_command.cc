@@ -3,9 +3,9 @@
 
 #include "lib/base/enum_name.h"
 #include "lib/base/text.h"
+#include "lib/features/feature_change.h"
 #include "lib/flow/feature_sets.h"
-#include "lib/runtime/feature_change.h"
-#include "lib/runtime/label_desk.h"
+#include "lib/runtime/analyst_evidence.h"
 #include "tools/cli/client.h"
 #include "tools/cli/flow_input.h"
 
@@ -47,9 +47,9 @@ struct ChangeFeaturesCommand {
                                          LockFile(directory + "/lock")));
     ASSIGN_OR_RETURN(const auto store, Store::Open(directory + "/state.db"));
     const ControllerOptions& options = settings.loop.controller;
-    LabelDesk desk(settings.loop.labels, options.seed);
+    AnalystEvidence analyst(settings.loop.labels, options.seed);
     ASSIGN_OR_RETURN(Runtime runtime,
-                     Runtime::Open(options, settings.loop.retention, *store, desk));
+                     Runtime::Open(options, settings.loop.retention, *store, analyst));
 
     FeatureChange change;
     RETURN_IF_ERROR(store->Transact([&](const Tables& tables) -> absl::Status {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "lib/evidence/label_rules.h"
 #include "lib/ingest/inputs.h"
+#include "lib/labels/label_rule.h"
 #include "lib/sensor/lanes.h"
 #include "lib/sensor/window_builder.h"
 #include "tools/cli/cli.h"

@@ -1,0 +1,2 @@
+driftgate_library(access
+  USES driftgate_store)

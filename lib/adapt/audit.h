@@ -1,0 +1,26 @@
+// The comparability audit. A challenger that was built from less than the incumbent can lose, or
+// win, for reasons that have nothing to do with drift.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "driftgate/v1/proposal.pb.h"
+
+#include "lib/model/evidence_rows.h"
+#include "lib/model/vector_hash.h"
+
+namespace driftgate {
+
+// The part of a manifest that follows from the training rows, of which so many benign and attack
+// ones are `fresh`.
+v1::Manifest DescribeEvidence(const Evidence& training, const std::array<int64_t, 2>& fresh);
+
+v1::Audit CompareManifests(const v1::Manifest& incumbent, const v1::Manifest& challenger);
+
+VectorSet TrainingVectors(const internal::ModelBundle& model);
+
+// How many rows of `probe` have the features of one that `model` trained on.
+int CountSharedVectors(const Evidence& probe, const internal::ModelBundle& model);
+
+}  // namespace driftgate

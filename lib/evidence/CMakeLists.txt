@@ -1,3 +1,0 @@
-driftgate_library(evidence
-  USES driftgate_drift
-  PRIVATE Eigen3::Eigen)

@@ -1,1 +1,0 @@
-driftgate_library(exchange USES driftgate_model)

@@ -1,0 +1,2 @@
+driftgate_library(features
+  USES driftgate_runtime)

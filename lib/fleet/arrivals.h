@@ -1,0 +1,24 @@
+// Storing what a fleet's sensors send.
+#pragma once
+
+#include <string>
+
+#include "driftgate/internal/fleet.pb.h"
+#include "lib/fleet/sensor_monitors.h"
+#include "lib/labels/tables.h"
+
+namespace driftgate {
+
+// Counts the window to its sensor and judges it for drift. Returns the event for the controller,
+// which must take it in the same transaction. Fails with AlreadyExists if it has come before.
+absl::StatusOr<WindowClosed> AdmitWindow(internal::Window window, const Controller& controller,
+                                         SensorMonitors& monitors, const WindowTable& windows,
+                                         SensorTable& sensors, Time now);
+
+// Stores a sensor's alerts, which get their ids, and lets its signature hits label flows. Fails
+// with AlreadyExists if they have come before. `schema` may be null.
+absl::Status StoreFindings(internal::Findings& findings, const std::string& sensor,
+                           const v1::FeatureSchema* schema, LabelTables& tables,
+                           SensorTable& sensors, Time now);
+
+}  // namespace driftgate

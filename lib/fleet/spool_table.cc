@@ -1,0 +1,76 @@
+#include "lib/fleet/spool_table.h"
+
+#include "lib/store/sql.h"
+
+namespace driftgate {
+namespace {
+
+void CountHeld(const SpooledParcel& parcel, int sign, v1::SpoolStatus& status) {
+  status.set_bytes(status.bytes() + sign * std::ssize(parcel.bytes));
+  if (parcel.stream == Stream::kWindows) status.set_windows(status.windows() + sign);
+}
+
+}  // namespace
+
+void CountAsLost(const SpooledParcel& parcel, v1::SpoolStatus& status) {
+  if (parcel.stream == Stream::kWindows) {
+    status.set_lost_windows(status.lost_windows() + 1);
+    status.set_lost_flows(status.lost_flows() + parcel.count);
+  } else {
+    status.set_lost_alerts(status.lost_alerts() + parcel.count);
+  }
+}
+
+void SpoolTable::Push(const SpooledParcel& parcel, int64_t max_bytes) {
+  Query(db_, "INSERT INTO spool VALUES (NULL, ?, ?, ?)", static_cast<int64_t>(parcel.stream),
+        parcel.count, Blob{parcel.bytes})
+      .exec();
+  v1::SpoolStatus status = Status();
+  CountHeld(parcel, 1, status);
+  while (status.bytes() > max_bytes) {
+    const std::optional<SpooledParcel> dropped = Take(1, status);
+    if (!dropped) break;
+    CountAsLost(*dropped, status);
+  }
+  Put(status);
+}
+
+void SpoolTable::PopFirst() {
+  v1::SpoolStatus status = Status();
+  if (Take(0, status)) Put(status);
+}
+
+void SpoolTable::DropFirst() {
+  v1::SpoolStatus status = Status();
+  if (const std::optional<SpooledParcel> dropped = Take(0, status)) CountAsLost(*dropped, status);
+  Put(status);
+}
+
+v1::SpoolStatus SpoolTable::Status() const {
+  return Query(db_, "SELECT message FROM checkpoints WHERE name = 'spool'")
+      .One<v1::SpoolStatus>()
+      .value_or(v1::SpoolStatus());
+}
+
+std::optional<SpooledParcel> SpoolTable::At(int64_t position) const {
+  Query query(db_, "SELECT stream, count, parcel FROM spool ORDER BY id LIMIT 1 OFFSET ?",
+              position);
+  if (!query.executeStep()) return std::nullopt;
+  return SpooledParcel{static_cast<Stream>(query.Integer(0)), query.Integer(1), query.Text(2)};
+}
+
+std::optional<SpooledParcel> SpoolTable::Take(int64_t position, v1::SpoolStatus& status) {
+  std::optional<SpooledParcel> parcel = At(position);
+  if (!parcel) return parcel;
+  Query(db_, "DELETE FROM spool WHERE id = (SELECT id FROM spool ORDER BY id LIMIT 1 OFFSET ?)",
+        position)
+      .exec();
+  CountHeld(*parcel, -1, status);
+  return parcel;
+}
+
+void SpoolTable::Put(const v1::SpoolStatus& status) {
+  Query(db_, "REPLACE INTO checkpoints VALUES ('spool', ?)", status).exec();
+}
+
+}  // namespace driftgate

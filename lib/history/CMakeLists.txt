@@ -1,0 +1,2 @@
+driftgate_library(history
+  USES driftgate_drift driftgate_store)

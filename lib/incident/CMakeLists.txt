@@ -1,0 +1,2 @@
+driftgate_library(incident
+  USES driftgate_flow driftgate_store)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "driftgate/v1/label_service.pb.h"
+#include "lib/labels/tables.h"
+
+namespace driftgate {
+
+struct Submission {
+  std::span<const v1::LabelSubmission> labels;
+  std::string author;
+  // Whether the good labels are stored when some are bad.
+  bool allow_partial = false;
+  // If not 0, each flow must be in this proposal's probe.
+  int64_t probe_of = 0;
+};
+
+// Finds the flow that each label is for, and stores the labels.
+absl::StatusOr<v1::LabelReceipt> StoreLabels(const Submission& submission, LabelTables& tables,
+                                             Time now);
+
+// `includes_incumbent` is left to the caller.
+absl::StatusOr<v1::Retraction> RetractFlowLabels(const v1::RetractLabelsRequest& request,
+                                                 LabelTables& tables, Time now);
+
+}  // namespace driftgate

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "lib/labels/request_table.h"
+
+namespace driftgate {
+
+struct LabelOptions {
+  // The most requests that are opened in any 24 hours, and in one window. 0 sets no limit.
+  int per_day = 0;
+  int per_window = 0;
+  // A request of the standing queue that is not answered in this time is closed.
+  Duration lapse = std::chrono::days(1);
+  // A label that came with a flow answers a request for it this many windows later.
+  int input_delay_windows = 0;
+  // For a replay, where there is nobody else to ask: a flow without a label is answered as unsure.
+  bool input_only = false;
+};
+
+// Who wants to ask. A proposal may take all that is left, a probation only from the third of the
+// budget that is kept for probes, and the standing queue only from the other two thirds.
+enum class Claim : uint8_t { kProposal, kProbation, kStanding };
+
+// How many more labels may be asked for. What has been spent is read from the store.
+class LabelBudget {
+ public:
+  explicit LabelBudget(const LabelOptions& options)
+      : per_day_(options.per_day), per_window_(options.per_window) {}
+
+  // For a run of known length: limits all requests, from the first, to this many.
+  void Release(int64_t total) { released_ = total; }
+
+  // `window` is the newest one.
+  int64_t Left(Claim claim, const RequestTable& requests, int64_t window, Time now) const;
+
+ private:
+  int per_day_;
+  int per_window_;
+  std::optional<int64_t> released_;
+};
+
+}  // namespace driftgate

@@ -1,0 +1,2 @@
+driftgate_library(registry
+  USES driftgate_history)

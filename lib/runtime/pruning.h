@@ -1,0 +1,18 @@
+// Removes what a daemon would otherwise gather without end. It never removes a label, a labelled
+// flow, or anything that the controller in `state` can still reach.
+#pragma once
+
+#include "lib/runtime/tables.h"
+
+namespace driftgate {
+
+// Models, proposals, events, window summaries and alerts. It is cheap when there is nothing to
+// remove.
+void PruneHistory(const RetentionOptions& retention, const internal::ControllerState& state,
+                  Tables& tables, Time now);
+
+// Old requests that nobody answered, with their flows. It reads every old request.
+void PruneRequests(const RetentionOptions& retention, const internal::ControllerState& state,
+                   Tables& tables, Time now);
+
+}  // namespace driftgate
