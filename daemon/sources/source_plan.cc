@@ -28,7 +28,8 @@ SourcePlan PlanInterface(const std::string& name, const InterfaceOptions& interf
                         ReadReport& report) -> OpenedSource {
     ASSIGN_OR_RETURN(const FeatureSet* features,
                      ChooseFeatureSet(input, &schema, /*sees_packets=*/true));
-    ASSIGN_OR_RETURN(auto source, OpenInterface(name, interface, *features, input.meter, report));
+    ASSIGN_OR_RETURN(auto source, OpenInterface(name, interface, *features,
+                                                {input.meter, input.sightings}, report));
     if (const auto warning = OtherTimeoutsWarning(schema, input.meter))
       report.warnings.push_back(*warning);
     return source;

@@ -24,51 +24,69 @@ bool TakeFlow(FlowMeter& meter, const FeatureSet& features, MeteredFlow& scratch
 
 class CaptureSource final : public FlowSource {
  public:
-  CaptureSource(PacketReader reader, bool read_ahead, const FeatureSet& features,
-                const MeterOptions& options, ReadReport& report)
-      : blocks_(std::move(reader), read_ahead),
+  CaptureSource(PacketReader reader, const FeatureSet& features, const CaptureOptions& options,
+                ReadReport& report)
+      : blocks_(std::move(reader), options.read_ahead, options.sightings ? &names_ : nullptr),
         features_(features),
         schema_(features.Schema()),
-        meter_(options, report),
+        meter_(options.meter, report),
         report_(report) {
-    schema_.mutable_meter()->set_idle_seconds(ToSeconds(options.idle));
-    schema_.mutable_meter()->set_active_seconds(ToSeconds(options.active));
+    schema_.mutable_meter()->set_idle_seconds(ToSeconds(options.meter.idle));
+    schema_.mutable_meter()->set_active_seconds(ToSeconds(options.meter.active));
   }
 
   const v1::FeatureSchema& schema() const override { return schema_; }
 
+  // A name follows exactly the flows that the packets before it ended, wherever blocks end.
   absl::Status Read(FlowBatch& batch, size_t limit) override {
     MeteredFlow flow;
-    while (batch.size() < limit) {
+    auto& [packets, names] = block_;
+    while (!batch.full(limit)) {
+      const size_t next_name = names.empty() ? packets.size() : names.front().before_packet;
       if (TakeFlow(meter_, features_, flow, batch)) {
         batch.record(batch.size() - 1).source_id = std::to_string(++flows_);
-        continue;
+      } else if (metered_ < next_name) {
+        meter_.Add(packets.subspan(metered_, next_name - metered_));
+        metered_ = next_name;
+      } else if (!names.empty()) {
+        batch.Note(std::move(names.front().name));
+        names = names.subspan(1);
+      } else if (!blocks_.ended()) {
+        block_ = blocks_.Next(report_);
+        metered_ = 0;
+      } else if (!std::exchange(flushed_, true)) {
+        meter_.Flush();
+      } else {
+        return blocks_.status();
       }
-      if (blocks_.ended()) return blocks_.status();
-      meter_.Add(blocks_.Next(report_));
-      if (blocks_.ended()) meter_.Flush();
     }
     return absl::OkStatus();
   }
 
  private:
+  NameReader names_;
   PacketBlocks blocks_;
   const FeatureSet& features_;
   v1::FeatureSchema schema_;
   FlowMeter meter_;
   ReadReport& report_;
+  // The block in hand, less the names that were given, and how many of its packets are metered.
+  PacketBlock block_;
+  size_t metered_ = 0;
+  bool flushed_ = false;
   int64_t flows_ = 0;
 };
 
 class InterfaceSource final : public LiveSource {
  public:
   InterfaceSource(PacketReader reader, std::string name, InterfaceOptions interface,
-                  const FeatureSet& features, const MeterOptions& options, ReadReport& report)
+                  const FeatureSet& features, const CaptureOptions& options, ReadReport& report)
       : reader_(std::move(reader)),
         name_(std::move(name)),
         interface_(std::move(interface)),
         features_(features),
-        meter_(options, report),
+        sightings_(options.sightings),
+        meter_(options.meter, report),
         report_(report) {}
 
   absl::Status Poll(FlowBatch& batch, size_t limit, Duration wait, Time now) override {
@@ -78,7 +96,10 @@ class InterfaceSource final : public LiveSource {
     const bool emptied = !reader_ || ReadQueue(batch, limit, Time::max());
     // While packets are queued only they move the clock, or a reader that stalled would end flows
     // whose next packet it has yet to see.
-    if (emptied) meter_.AdvanceTo(now - kSlack);
+    if (emptied) {
+      names_.AdvanceTo(now - kSlack);
+      meter_.AdvanceTo(now - kSlack);
+    }
     TakeEnded(batch, limit);
     if (!reader_) return status;
 
@@ -110,6 +131,7 @@ class InterfaceSource final : public LiveSource {
     Packet packet;
     for (int i = 0; i < kPacketsPerPoll && TakeEnded(batch, limit); ++i) {
       const Result result = reader_->Next(packet, report_);
+      if (result == Result::kPacket && sightings_) names_.Add(packet);
       if (result == Result::kPacket) meter_.Add(packet);
       if (result == Result::kNothing || packet.time > until) return true;
     }
@@ -118,8 +140,14 @@ class InterfaceSource final : public LiveSource {
 
   // Returns whether the batch has room for more.
   bool TakeEnded(FlowBatch& batch, size_t limit) {
-    while (batch.size() < limit && TakeFlow(meter_, features_, flow_, batch)) continue;
-    return batch.size() < limit;
+    while (!batch.full(limit)) {
+      if (std::optional<NameSighting> name = names_.Take()) {
+        batch.Note(*std::move(name));
+      } else if (!TakeFlow(meter_, features_, flow_, batch)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   // Meters what the kernel had taken in when the drain began, then ends every flow.
@@ -128,7 +156,7 @@ class InterfaceSource final : public LiveSource {
       drain_until_ = now;
       awaits_last_block_ = true;
     }
-    while (reader_ && batch.size() < limit) {
+    while (reader_ && !batch.full(limit)) {
       if (!ReadQueue(batch, limit, *drain_until_)) continue;
       if (std::exchange(awaits_last_block_, false)) {
         reader_->Await(kSlack);
@@ -137,7 +165,10 @@ class InterfaceSource final : public LiveSource {
         reader_.reset();
       }
     }
-    if (!reader_) meter_.Flush();
+    if (!reader_) {
+      names_.Flush();
+      meter_.Flush();
+    }
     TakeEnded(batch, limit);
     return absl::OkStatus();
   }
@@ -152,6 +183,8 @@ class InterfaceSource final : public LiveSource {
   const std::string name_;
   const InterfaceOptions interface_;
   const FeatureSet& features_;
+  const bool sightings_;
+  NameReader names_;
   FlowMeter meter_;
   ReadReport& report_;
   MeteredFlow flow_;
@@ -183,24 +216,17 @@ std::optional<std::string> OtherTimeoutsWarning(const v1::FeatureSchema& schema,
       idle, active);
 }
 
-absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(File file, const FeatureSet& features,
-                                                        const MeterOptions& options,
-                                                        ReadReport& report) {
-  return OpenCapture(ReadingOf(std::move(file)), /*read_ahead=*/false, features, options, report);
-}
-
-absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(ReadBytes read, bool read_ahead,
-                                                        const FeatureSet& features,
-                                                        const MeterOptions& options,
+absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(ReadBytes read, const FeatureSet& features,
+                                                        const CaptureOptions& options,
                                                         ReadReport& report) {
   ASSIGN_OR_RETURN(PacketReader reader, PacketReader::OpenFile(std::move(read)));
-  return std::make_unique<CaptureSource>(std::move(reader), read_ahead, features, options, report);
+  return std::make_unique<CaptureSource>(std::move(reader), features, options, report);
 }
 
 absl::StatusOr<std::unique_ptr<LiveSource>> OpenInterface(const std::string& name,
                                                           const InterfaceOptions& interface,
                                                           const FeatureSet& features,
-                                                          const MeterOptions& options,
+                                                          const CaptureOptions& options,
                                                           ReadReport& report) {
   ASSIGN_OR_RETURN(PacketReader reader, PacketReader::OpenInterface(name, interface));
   return std::make_unique<InterfaceSource>(std::move(reader), name, interface, features, options,

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "lib/base/file.h"
 #include "lib/capture/bytes.h"
 #include "lib/capture/options.h"
 #include "lib/flow/feature_sets.h"
@@ -21,15 +20,19 @@ bool LooksLikeCapture(std::string_view head);
 std::optional<std::string> OtherTimeoutsWarning(const v1::FeatureSchema& schema,
                                                 const MeterOptions& options);
 
+struct CaptureOptions {
+  MeterOptions meter;
+  // Whether batches also get the names in the packets, each before the flow that it names.
+  bool sightings = false;
+  // Whether a file is read on another thread, which must then never wait long. Neither flows and
+  // names nor their order depend on it.
+  bool read_ahead = false;
+};
+
 // Meters a capture file. A damaged one yields the flows before the damage, then an error. `report`
-// must outlive the source. With `read_ahead`, another thread calls `read`, which must never wait
-// long.
-absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(ReadBytes read, bool read_ahead,
-                                                        const FeatureSet& features,
-                                                        const MeterOptions& options,
-                                                        ReadReport& report);
-absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(File file, const FeatureSet& features,
-                                                        const MeterOptions& options,
+// must outlive the source.
+absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(ReadBytes read, const FeatureSet& features,
+                                                        const CaptureOptions& options,
                                                         ReadReport& report);
 
 // Meters a live interface. What the kernel drops is skipped as `kernel_drop`. An interface that
@@ -37,7 +40,7 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(File file, const Feature
 absl::StatusOr<std::unique_ptr<LiveSource>> OpenInterface(const std::string& name,
                                                           const InterfaceOptions& interface,
                                                           const FeatureSet& features,
-                                                          const MeterOptions& options,
+                                                          const CaptureOptions& options,
                                                           ReadReport& report);
 
 }  // namespace driftgate

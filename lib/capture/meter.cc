@@ -66,6 +66,13 @@ bool FlowMeter::Entry::IsReopenedBy(const Packet& packet) const {
   return closed || (past_handshake && syn_sequence != packet.tcp_sequence);
 }
 
+v1::Outcome FlowMeter::Entry::Outcome() const {
+  if (proto != kTcp) return continues ? v1::OUTCOME_ANSWERED : v1::OUTCOME_UNSPECIFIED;
+  if (continues || !opening) return v1::OUTCOME_MIDSTREAM;
+  if (accepted) return v1::OUTCOME_ANSWERED;
+  return packets[1] > 0 ? v1::OUTCOME_REFUSED : v1::OUTCOME_UNANSWERED;
+}
+
 void FlowMeter::Add(const Packet& packet) {
   if (!packet.fragment) return Admit({packet, HashOfTuple(packet)});
   for (const Packet& matched : fragments_.Add(packet)) Admit({matched, HashOfTuple(matched)});
@@ -138,7 +145,8 @@ void FlowMeter::MoveClock(Time time) {
   latest_ = time;
   const Duration linger = std::min(kLinger, options_.idle);
   while (!closed_.empty() && clock_ - closed_.front().touched >= linger) End(closed_.begin());
-  while (!open_.empty() && clock_ - open_.front().touched >= options_.idle) End(open_.begin());
+  while (!open_.empty() && clock_ - open_.front().touched >= options_.idle)
+    Interrupt(open_.begin());
 }
 
 void FlowMeter::Meter(const Search& search) {
@@ -147,16 +155,17 @@ void FlowMeter::Meter(const Search& search) {
   MoveClock(packet.time);
 
   const auto found = table_.find(search);
-  // A SYN-ACK answers a SYN that the capture missed.
-  if (found == table_.end())
-    return Count(Begin(search, Handshake(packet) == (kSyn | kAck)), packet);
+  if (found == table_.end()) return Count(BeginOrResume(search), packet);
 
   const List::iterator entry = *found;
   const bool reopened = entry->IsReopenedBy(packet);
   if (!reopened && clock_ - entry->began < options_.active) return Count(entry, packet);
   const bool is_reply = !reopened && entry->WayOf(packet) == 1;
+  const bool continues = !reopened && entry->IsConversation();
   End(entry);
-  Count(Begin(search, is_reply), packet);
+  const auto next = Begin(search, is_reply);
+  next->continues = continues;
+  Count(next, packet);
 }
 
 void FlowMeter::Flush() {
@@ -174,10 +183,32 @@ void FlowMeter::End(List::iterator entry) {
   ended_.splice(ended_.end(), entry->closed ? closed_ : open_, entry);
 }
 
+void FlowMeter::Interrupt(List::iterator entry) {
+  if (entry->proto == kTcp && entry->IsConversation()) {
+    const FlowKey key = FlowKey::Of(entry->ends[0], entry->ends[1], kTcp);
+    interrupted_.Erase(key);
+    if (std::cmp_greater(interrupted_.size(), options_.max_flows / 4)) interrupted_.EraseOldest();
+    interrupted_.Add(key, entry->ends[0]);
+  }
+  End(entry);
+}
+
+FlowMeter::List::iterator FlowMeter::BeginOrResume(const Search& first) {
+  const Packet& packet = first.packet;
+  const Endpoint* source = packet.proto == kTcp && (packet.tcp_flags & kSyn) == 0
+                               ? interrupted_.Peek(FlowKey::Of(packet.from, packet.to, kTcp))
+                               : nullptr;
+  // A SYN-ACK answers a SYN that the capture missed.
+  if (source == nullptr) return Begin(first, Handshake(packet) == (kSyn | kAck));
+  const auto entry = Begin(first, *source != packet.from);
+  entry->continues = true;
+  return entry;
+}
+
 FlowMeter::List::iterator FlowMeter::Begin(const Search& first, bool is_reply) {
   if (std::cmp_greater_equal(table_.size(), options_.max_flows)) {
     adjusted_.Add("flow_evicted");
-    End(closed_.empty() ? open_.begin() : closed_.begin());
+    closed_.empty() ? Interrupt(open_.begin()) : End(closed_.begin());
   }
   if (spare_.empty()) spare_.emplace_back();
   const auto entry = spare_.begin();
@@ -211,6 +242,8 @@ void FlowMeter::Count(List::iterator entry, const Packet& packet) {
   stats.rst += flag(kRst);
   stats.psh += flag(kPsh);
   if (Handshake(packet) == kSyn) entry->syn_sequence = packet.tcp_sequence;
+  entry->opening |= flag(kSyn) != 0 || flag(kAck | kRst) == 0;
+  entry->accepted |= flag(kRst) == 0 && (way == 1 || Handshake(packet) == kAck);
 
   List& from = entry->closed ? closed_ : open_;
   if (flag(kFin) != 0) entry->fin[way] = true;
@@ -237,6 +270,7 @@ bool FlowMeter::Take(MeteredFlow& flow) {
   record.packets_bwd = entry.packets[1];
   record.bytes_fwd = entry.bytes[0];
   record.bytes_bwd = entry.bytes[1];
+  record.outcome = entry.Outcome();
   flow.packets = entry.stats;
   spare_.splice(spare_.begin(), ended_, ended_.begin());
   return true;

@@ -11,6 +11,7 @@
 #include "lib/capture/fragments.h"
 #include "lib/capture/options.h"
 #include "lib/capture/packet.h"
+#include "lib/capture/recent_map.h"
 #include "lib/flow/feature_sets.h"
 #include "lib/flow/source.h"
 
@@ -47,6 +48,12 @@ class FlowMeter {
     uint8_t proto = 0;
     bool closed = false;
     std::array<bool, 2> fin{};
+    // Whether it goes on where a timeout or an eviction ended a flow that was answered.
+    bool continues = false;
+    // Whether a packet was seen that no open connection sends: a SYN, or a scanner's odd flags.
+    bool opening = false;
+    // Whether the responder sent anything but a reset, or the source acknowledged that it had.
+    bool accepted = false;
     std::optional<uint32_t> syn_sequence;
     size_t hash = 0;
     Time start;
@@ -62,6 +69,8 @@ class FlowMeter {
     // 0 for forward, 1 for backward.
     size_t WayOf(const Packet& packet) const;
     bool IsReopenedBy(const Packet& packet) const;
+    bool IsConversation() const { return continues || (accepted && (opening || packets[1] > 0)); }
+    v1::Outcome Outcome() const;
   };
   using List = std::list<Entry>;
   static constexpr size_t kPrefetchPackets = 32;
@@ -95,6 +104,8 @@ class FlowMeter {
   void Meter(const Search& search);
   void MoveClock(Time time);
   void End(List::iterator entry);
+  void Interrupt(List::iterator entry);
+  List::iterator BeginOrResume(const Search& first);
   List::iterator Begin(const Search& first, bool is_reply);
   void Count(List::iterator entry, const Packet& packet);
 
@@ -113,6 +124,8 @@ class FlowMeter {
   List closed_;
   List ended_;
   List spare_;
+  // The source of each TCP connection whose flow ended before its close.
+  RecentMap<FlowKey, Endpoint> interrupted_;
 };
 
 }  // namespace driftgate

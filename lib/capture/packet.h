@@ -28,6 +28,10 @@ struct Endpoint {
   uint16_t port = 0;
 
   auto operator<=>(const Endpoint&) const = default;
+  template <typename H>
+  friend H AbslHashValue(H hash, const Endpoint& end) {
+    return H::combine(HashAddress(std::move(hash), end.address), end.port);
+  }
 };
 
 // A five-tuple that is the same in both directions.

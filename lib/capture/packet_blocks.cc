@@ -2,32 +2,46 @@
 
 namespace driftgate {
 
-PacketBlocks::PacketBlocks(PacketReader reader, bool read_ahead)
-    : reader_(std::move(reader)), blocks_(read_ahead ? 8 : 1) {
+PacketBlocks::PacketBlocks(PacketReader reader, bool read_ahead, NameReader* names)
+    : reader_(std::move(reader)), names_(names), blocks_(read_ahead ? 8 : 1) {
   // A lone block stays in the first-level cache; one for another thread must be worth a wake-up.
   for (Block& block : blocks_) block.packets.resize(read_ahead ? 2048 : 64);
   if (read_ahead) thread_ = std::jthread([this](const std::stop_token& stop) { FillAhead(stop); });
 }
 
-std::span<const Packet> PacketBlocks::Next(ReadReport& report) {
+PacketBlock PacketBlocks::Next(ReadReport& report) {
   if (!thread_.joinable()) Fill(blocks_.front());
   Block& block = thread_.joinable() ? AwaitFilled() : blocks_.front();
   report.skipped.TakeAll(block.report.skipped);
   report.adjusted.TakeAll(block.report.adjusted);
   ended_ = block.is_last;
-  return std::span(block.packets).first(block.size);
+  return {std::span(block.packets).first(block.size), block.names};
 }
 
 void PacketBlocks::Fill(Block& block) {
-  size_t size = 0;
-  auto result = PacketReader::Result::kPacket;
-  for (size_t frames = block.packets.size(); frames > 0 && result != PacketReader::Result::kNothing;
-       --frames) {
-    result = reader_.Next(block.packets[size], block.report);
-    if (result == PacketReader::Result::kPacket) block.packets[size++].payload = {};
+  block.size = 0;
+  block.names.clear();
+  for (size_t frames = block.packets.size(); frames > 0 && !block.is_last; --frames) {
+    Packet& packet = block.packets[block.size];
+    const PacketReader::Result result = reader_.Next(packet, block.report);
+    block.is_last = result == PacketReader::Result::kNothing;
+    if (result != PacketReader::Result::kPacket) continue;
+    if (names_ != nullptr) {
+      names_->Add(packet);
+      TakeNames(block);
+    }
+    packet.payload = {};
+    ++block.size;
   }
-  block.size = size;
-  block.is_last = result == PacketReader::Result::kNothing;
+  if (block.is_last && names_ != nullptr) {
+    names_->Flush();
+    TakeNames(block);
+  }
+}
+
+void PacketBlocks::TakeNames(Block& block) {
+  while (std::optional<NameSighting> name = names_->Take())
+    block.names.push_back({block.size, *std::move(name)});
 }
 
 void PacketBlocks::FillAhead(const std::stop_token& stop) {

@@ -7,19 +7,32 @@
 #include <thread>
 #include <vector>
 
+#include "lib/capture/name_reader.h"
 #include "lib/capture/packet_reader.h"
 
 namespace driftgate {
 
+struct FoundName {
+  // It comes before this packet of its block, which may be the one after the last.
+  size_t before_packet;
+  NameSighting name;
+};
+
+struct PacketBlock {
+  std::span<const Packet> packets;
+  std::span<FoundName> names;
+};
+
 // The packets of a file, a block at a time and without their payloads. For one caller.
 class PacketBlocks {
  public:
-  // With `read_ahead`, a thread of its own reads and decodes while the caller meters.
-  PacketBlocks(PacketReader reader, bool read_ahead);
+  // With `read_ahead`, a thread of its own reads and decodes while the caller meters. Unless
+  // `names` is null, it is shown every packet, and flushed at the end.
+  PacketBlocks(PacketReader reader, bool read_ahead, NameReader* names = nullptr);
 
   // The next block, which lasts until the next call and may be empty. Adds to `report` what was
   // skipped among its packets. There must be one: see ended().
-  std::span<const Packet> Next(ReadReport& report);
+  PacketBlock Next(ReadReport& report);
   // Whether the last block has been handed over, and then why it is the last.
   bool ended() const { return ended_; }
   const absl::Status& status() const { return reader_.status(); }
@@ -28,15 +41,18 @@ class PacketBlocks {
   struct Block {
     std::vector<Packet> packets;
     size_t size = 0;
+    std::vector<FoundName> names;
     ReadReport report;
     bool is_last = false;
   };
 
   void Fill(Block& block);
+  void TakeNames(Block& block);
   void FillAhead(const std::stop_token& stop);
   Block& AwaitFilled();
 
   PacketReader reader_;
+  NameReader* names_;
   // A ring.
   std::vector<Block> blocks_;
   bool ended_ = false;

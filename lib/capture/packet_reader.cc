@@ -8,12 +8,13 @@
 #include <pcap/pcap.h>
 
 #include "lib/base/text.h"
+#include "lib/capture/name_reader.h"
 
 namespace driftgate {
 namespace {
 
-// Enough for the headers of nested tunnels. Payloads would only fill the kernel's buffer.
-constexpr int kSnapLength = 512;
+// Room for the headers of nested tunnels, and then as much of a message as names are looked for in.
+constexpr int kSnapLength = 512 + NameReader::kMaxMessageBytes;
 
 std::optional<Link> LinkOf(int type) {
   switch (type) {

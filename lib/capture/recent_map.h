@@ -22,6 +22,12 @@ class RecentMap {
     return &found->second->second;
   }
 
+  // The same, but it is no use.
+  Value* Peek(const Key& key) {
+    const auto found = index_.find(key);
+    return found == index_.end() ? nullptr : &found->second->second;
+  }
+
   // There must be no entry for `key`.
   Value& Add(const Key& key, Value value) {
     if (spare_.empty()) spare_.emplace_back();

@@ -1,5 +1,6 @@
 #include <absl/strings/escaping.h>
 
+#include "lib/capture/capture_file.h"
 #include "lib/capture/capture_source.h"
 #include "tests/support/testing.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 absl::Status ReadCapture(const std::string& path, FlowBatch& batch) {
   ReadReport report;
-  ASSIGN_OR_RETURN(const auto source, OpenCapture(File(std::fopen(path.c_str(), "rb")),
+  ASSIGN_OR_RETURN(const auto source, OpenCapture(ReadingOf(File(std::fopen(path.c_str(), "rb"))),
                                                   FeatureSets().back(), {}, report));
   batch.Reset(source->schema());
   return source->Read(batch, SIZE_MAX);

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "lib/capture/capture_source.h"
+#include "tests/capture/frames.h"
 #include "tests/support/testing.h"
 #include "tests/support/udp.h"
 
@@ -25,7 +26,8 @@ class InterfaceTest : public testing::Test {
   void TearDown() override { setns(fileno(home_.get()), CLONE_NEWNET); }
 
   absl::Status Open(const InterfaceOptions& options, const std::string& name = "lo") {
-    ASSIGN_OR_RETURN(source_, OpenInterface(name, options, features_, {}, report_));
+    ASSIGN_OR_RETURN(source_,
+                     OpenInterface(name, options, features_, {.sightings = true}, report_));
     return absl::OkStatus();
   }
 
@@ -77,6 +79,17 @@ TEST_F(InterfaceTest, ADrainGivesWhatPassedTheFilter) {
   ASSERT_EQ(batch_.size(), 1);
   EXPECT_EQ(batch_.record(0).src_port, 2000);
   EXPECT_EQ(batch_.record(0).packets_bwd, 0);
+}
+
+TEST_F(InterfaceTest, ReadsNamesFarIntoAPacket) {
+  ASSERT_OK(Open({.filter = "udp"}));
+  // In VXLAN, so that a UDP socket can send it.
+  client_->Send(4789, Unhex("0800000000000100" + std::string(24, '0') + "0800") +
+                          IpPacket(1, 5000, 443, kAck, TlsRecord(ClientHello("far.test"))));
+  source_->Drain();
+  Poll({});
+  ASSERT_EQ(batch_.sightings().size(), 1);
+  EXPECT_EQ(std::get<NameSighting>(batch_.sightings()[0].what).name, "far.test");
 }
 
 TEST_F(InterfaceTest, CountsWhatTheKernelDrops) {

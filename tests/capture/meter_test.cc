@@ -105,6 +105,32 @@ TEST_F(MeterTest, EndsIdleFlowsAndCutsLongOnesWithoutTurningThemRound) {
   EXPECT_THAT(Flushed(), ElementsAre("3>4 1/0", "1>2 1/5", "1>2 0/1"));
 }
 
+TEST_F(MeterTest, TellsWhatCameOfAConnectionFromItsFlags) {
+  // The flags of each packet, negative for the server's.
+  const auto outcome_of = [&](const std::vector<int>& packets) {
+    for (const int flags : packets) Send({}, flags < 0 ? 2 : 1, flags < 0 ? 1 : 2, std::abs(flags));
+    EXPECT_EQ(Flushed().size(), 1);
+    return last_.record.outcome;
+  };
+  EXPECT_EQ(outcome_of({kSyn, kSyn}), v1::OUTCOME_UNANSWERED);
+  EXPECT_EQ(outcome_of({kSyn, kRst}), v1::OUTCOME_UNANSWERED);
+  EXPECT_EQ(outcome_of({kSyn, -(kRst | kAck)}), v1::OUTCOME_REFUSED);
+  EXPECT_EQ(outcome_of({kFin, -(kRst | kAck)}), v1::OUTCOME_REFUSED);
+  EXPECT_EQ(outcome_of({kSyn, -(kSyn | kAck), kRst}), v1::OUTCOME_ANSWERED);
+  EXPECT_EQ(outcome_of({kSyn, kAck}), v1::OUTCOME_ANSWERED);
+  EXPECT_EQ(outcome_of({-(kSyn | kAck), -kAck}), v1::OUTCOME_ANSWERED);
+  EXPECT_EQ(outcome_of({kAck, -kAck}), v1::OUTCOME_MIDSTREAM);
+  EXPECT_EQ(outcome_of({kRst}), v1::OUTCOME_MIDSTREAM);
+}
+
+TEST_F(MeterTest, AConnectionKeepsItsSourceThroughSilences) {
+  Send(seconds(0), 1, 2, kSyn);
+  Send(seconds(0), 2, 1, kSyn | kAck);
+  for (const int at : {1000, 1001, 2000, 2001}) Send(seconds(at), 2, 1);
+  EXPECT_THAT(Flushed(), ElementsAre("1>2 1/1", "1>2 0/2", "1>2 0/2"));
+  EXPECT_EQ(last_.record.outcome, v1::OUTCOME_MIDSTREAM);
+}
+
 TEST_F(MeterTest, TimeEndsAFlowOnASilentLink) {
   Send(seconds(0), 1, 2);
   meter_.AdvanceTo(Segment(seconds(119), 0, 0).time);

@@ -81,7 +81,8 @@ void ExpectToReadAsLibpcap(const std::string& file, bool read_ahead) {
   PacketBlocks blocks(ReaderOfPieces(file), read_ahead);
   Reading ours;
   while (!blocks.ended()) {
-    for (const Packet& packet : blocks.Next(ours.report)) ours.packets.push_back(Summary(packet));
+    for (const Packet& packet : blocks.Next(ours.report).packets)
+      ours.packets.push_back(Summary(packet));
   }
   const Reading theirs = DecodeByLibpcap(file);
   EXPECT_TRUE(ours.packets == theirs.packets);
@@ -110,7 +111,7 @@ TEST(PacketBlocks, CanBeLeftBeforeTheEndWhileReadingAhead) {
   const std::string file = RandomCapture(0xa1b2c3d4, 20'000, random);
   PacketBlocks blocks(ReaderOfPieces(file), /*read_ahead=*/true);
   ReadReport report;
-  EXPECT_FALSE(blocks.Next(report).empty());
+  EXPECT_FALSE(blocks.Next(report).packets.empty());
   EXPECT_FALSE(blocks.ended());
 }
 

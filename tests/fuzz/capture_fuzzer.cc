@@ -31,8 +31,8 @@ int64_t CountFrames(Bytes file) {
 
 void MeterAsCapture(Bytes file) {
   ReadReport report;
-  const auto source = OpenCapture(FileInMemory(file.data(), file.size()), FeatureSets().back(),
-                                  {.max_flows = 4}, report);
+  const auto source = OpenCapture(ReadingOf(FileInMemory(file.data(), file.size())),
+                                  FeatureSets().back(), {.meter = {.max_flows = 4}}, report);
   if (!source.ok()) return;
   FlowBatch batch((*source)->schema());
   (*source)->Read(batch, SIZE_MAX).IgnoreError();

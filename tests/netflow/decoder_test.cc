@@ -140,6 +140,30 @@ TEST_F(DecoderTest, PairsDirectionsAndNamesTheInitiatorByFlagsThenTimesThenPorts
   EXPECT_EQ(*flow().end - *flow().start, seconds(3));
 }
 
+TEST_F(DecoderTest, TellsWhatCameOfAConnectionFromItsFlags) {
+  int port = 40'000;
+  const auto outcome_of = [&](int client, std::optional<int> server = std::nullopt) {
+    ReceiveTimed(Counts(++port, 80, 1, client) + Words(0, 0));
+    if (server) ReceiveTimed(Counts(80, port, 1, *server) + Words(0, 0));
+    EXPECT_EQ(Flows().size(), 1);
+    return flow().outcome;
+  };
+  EXPECT_EQ(outcome_of(kSyn), v1::OUTCOME_UNANSWERED);
+  EXPECT_EQ(outcome_of(kSyn, kRst | kAck), v1::OUTCOME_REFUSED);
+  EXPECT_EQ(outcome_of(kSyn | kRst, kSyn | kAck), v1::OUTCOME_ANSWERED);
+  EXPECT_EQ(outcome_of(kSyn | kAck | kFin), v1::OUTCOME_ANSWERED);
+  EXPECT_EQ(outcome_of(kAck, kAck | kPsh), v1::OUTCOME_MIDSTREAM);
+  EXPECT_EQ(outcome_of(0, 0), v1::OUTCOME_UNSPECIFIED);
+}
+
+TEST_F(DecoderTest, TheLaterRecordsOfAConnectionKeepItsSource) {
+  ReceiveTimed(Counts(999, 5000, 1, kSyn | kAck) + Words(0, 9) + Counts(5000, 999, 2, kSyn | kAck) +
+               Words(1, 9));
+  ReceiveTimed(Counts(5000, 999, 3, kAck) + Words(50'000, 50'000));
+  EXPECT_THAT(Flows(), ElementsAre("999>5000 1/2", "999>5000 0/3"));
+  EXPECT_EQ(flow(1).outcome, v1::OUTCOME_MIDSTREAM);
+}
+
 TEST_F(DecoderTest, AnEchoRequestBeginsItsFlow) {
   const auto echo = [](const char* hosts, int type) {
     return fmt::format("{}0000{:02x}00010001000054{}", hosts, type, Words(0, 0));

@@ -45,8 +45,10 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
                       file, theirs.idle_seconds(), theirs.active_seconds()));
     }
   }
-  return OpenCapture([&stream](std::span<char> buffer) { return stream.Read(buffer); },
-                     context.options.read_ahead && !stream.may_block(), *features, ours,
+  return OpenCapture([&stream](std::span<char> buffer) { return stream.Read(buffer); }, *features,
+                     {.meter = ours,
+                      .sightings = context.options.sightings,
+                      .read_ahead = context.options.read_ahead && !stream.may_block()},
                      context.report);
 }
 

@@ -93,7 +93,7 @@ class UdpCollector final : public ExportCollector {
       CountDrops();
       return absl::OkStatus();
     }
-    if (batch.size() < limit && !pairer_.Take(batch)) Await(wait);
+    if (!batch.full(limit) && !pairer_.Take(batch)) Await(wait);
     for (int i = 0; i < kDatagramsPerPoll && TakeReady(batch, limit) && Receive(now);) ++i;
     pairer_.AdvanceTo(now);
     TakeReady(batch, limit);
@@ -134,8 +134,8 @@ class UdpCollector final : public ExportCollector {
 
   // Returns whether the batch has room for more.
   bool TakeReady(FlowBatch& batch, size_t limit) {
-    while (batch.size() < limit && pairer_.Take(batch)) continue;
-    return batch.size() < limit;
+    while (!batch.full(limit) && pairer_.Take(batch)) continue;
+    return !batch.full(limit);
   }
 
   void CountDrops() {

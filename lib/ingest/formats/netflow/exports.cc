@@ -20,7 +20,7 @@ class ExportSource : public FlowSource {
   const v1::FeatureSchema& schema() const final { return schema_; }
 
   absl::Status Read(FlowBatch& batch, size_t limit) final {
-    while (batch.size() < limit) {
+    while (!batch.full(limit)) {
       if (pairer_.Take(batch)) {
         batch.record(batch.size() - 1).source_id = std::to_string(++flows_);
         continue;

@@ -56,21 +56,28 @@ size_t InitiatorOf(const ExportRecord& flow, std::optional<size_t> earlier) {
   return port(0) < port(1) ? 1 : 0;
 }
 
-ExportRecord Oriented(ExportRecord flow, std::optional<size_t> earlier = std::nullopt) {
-  if (InitiatorOf(flow, earlier) == 1) {
-    std::swap(flow.ends[0], flow.ends[1]);
-    std::swap(flow.sent[0], flow.sent[1]);
-  }
-  return flow;
-}
-
-ExportRecord Joined(ExportRecord first, const ExportRecord& second) {
-  std::optional<size_t> earlier;
-  if (first.start != second.start) earlier = first.start < second.start ? 0 : 1;
-  first.sent[1] = second.sent[0];
-  first.start = std::min(first.start, second.start);
-  first.end = std::max(first.end, second.end);
-  return Oriented(first, earlier);
+// Of a flow whose source is `ends[0]`. A record merges the flags of all its packets.
+v1::Outcome OutcomeByFlags(const ExportRecord& flow) {
+  // No SYN or reset is longer, even with every option and over IPv6.
+  constexpr uint64_t kLongestEmptySegment = 100;
+  const auto& [client, server] = flow.sent;
+  const int flags = client.tcp_flags | server.tcp_flags;
+  if (flags == 0) return v1::OUTCOME_UNSPECIFIED;
+  // Only a scanner sends neither ACK nor RST without a SYN.
+  const bool odd_probe = client.tcp_flags != 0 && (client.tcp_flags & (kAck | kRst)) == 0;
+  if ((flags & kSyn) == 0 && !odd_probe) return v1::OUTCOME_MIDSTREAM;
+  // Some exporters give the flags of one packet only.
+  const bool carried_data = std::ranges::any_of(flow.sent, [](const Traffic& side) {
+    return side.packets > 0U && side.bytes / *side.packets > kLongestEmptySegment;
+  });
+  if (carried_data || (server.tcp_flags & kSyn) != 0) return v1::OUTCOME_ANSWERED;
+  const bool acknowledged = (client.tcp_flags & kAck) != 0;
+  if (server.empty()) return acknowledged ? v1::OUTCOME_ANSWERED : v1::OUTCOME_UNANSWERED;
+  // A biflow may have the flags of both sides in one field. Each SYN then drew one reset.
+  const bool refused = server.tcp_flags != 0 ? (server.tcp_flags & kRst) != 0 && !acknowledged
+                                             : (flags & (kRst | kPsh | kFin)) == kRst &&
+                                                   client.packets == server.packets;
+  return refused ? v1::OUTCOME_REFUSED : v1::OUTCOME_ANSWERED;
 }
 
 // The fewest packets that could have carried the bytes over Ethernet.
@@ -79,13 +86,13 @@ uint64_t FewestPackets(uint64_t bytes) { return bytes / 1500 + (bytes % 1500 != 
 }  // namespace
 
 void RecordPairer::Add(const ExportRecord& record, Time now) {
-  if (record.is_biflow) return ready_.push_back(Oriented(record));
+  if (record.is_biflow) return Finish(record);
   const Key key{record.exporter, FlowKey::Of(record.ends[0], record.ends[1], record.proto)};
   if (const Waiting* found = waiting_.Find(key)) {
     const ExportRecord& other = found->record;
     const Duration apart = std::max(record.start, other.start) - std::min(record.end, other.end);
     const bool pairs = other.ends[0] == record.ends[1] && apart <= options_.wait;
-    ready_.push_back(pairs ? Joined(other, record) : Oriented(other));
+    pairs ? Join(other, record) : Finish(other);
     waiting_.Erase(key);
     if (pairs) return;
   }
@@ -109,8 +116,36 @@ void RecordPairer::Flush() {
 }
 
 void RecordPairer::ReleaseOldest() {
-  ready_.push_back(Oriented(waiting_.entries().front().second.record));
+  Finish(waiting_.entries().front().second.record);
   waiting_.EraseOldest();
+}
+
+void RecordPairer::Join(ExportRecord first, const ExportRecord& second) {
+  std::optional<size_t> earlier;
+  if (first.start != second.start) earlier = first.start < second.start ? 0 : 1;
+  first.sent[1] = second.sent[0];
+  first.start = std::min(first.start, second.start);
+  first.end = std::max(first.end, second.end);
+  Finish(first, earlier);
+}
+
+void RecordPairer::Finish(ExportRecord flow, std::optional<size_t> earlier) {
+  const Key key{flow.exporter, FlowKey::Of(flow.ends[0], flow.ends[1], flow.proto)};
+  const int flags = flow.sent[0].tcp_flags | flow.sent[1].tcp_flags;
+  const Endpoint* source = flags != 0 && (flags & kSyn) == 0 ? sources_.Find(key) : nullptr;
+  if (source != nullptr ? *source != flow.ends[0] : InitiatorOf(flow, earlier) == 1) {
+    std::swap(flow.ends[0], flow.ends[1]);
+    std::swap(flow.sent[0], flow.sent[1]);
+  }
+  flow.outcome = OutcomeByFlags(flow);
+  const bool goes_on = (flags & (kFin | kRst)) == 0 && (flow.outcome == v1::OUTCOME_ANSWERED ||
+                                                        flow.outcome == v1::OUTCOME_MIDSTREAM);
+  if (source == nullptr && goes_on) {
+    sources_.Erase(key);
+    if (std::cmp_greater(sources_.size(), options_.max_waiting / 4)) sources_.EraseOldest();
+    sources_.Add(key, flow.ends[0]);
+  }
+  ready_.push_back(flow);
 }
 
 bool RecordPairer::Take(FlowBatch& batch) {
@@ -130,7 +165,8 @@ bool RecordPairer::Take(FlowBatch& batch) {
       .packets_fwd = forward.packets.value_or(std::max<uint64_t>(1, FewestPackets(forward.bytes))),
       .packets_bwd = backward.packets.value_or(FewestPackets(backward.bytes)),
       .bytes_fwd = forward.bytes,
-      .bytes_bwd = backward.bytes};
+      .bytes_bwd = backward.bytes,
+      .outcome = next.outcome};
   CounterFeatures().Compute(flow, {}, batch.numbers(row));
   // An estimate is good enough for the features, but is not passed off as a count.
   flow.packets_fwd = forward.packets;

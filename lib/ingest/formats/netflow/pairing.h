@@ -48,10 +48,15 @@ class RecordPairer {
   };
 
   void ReleaseOldest();
+  // `earlier` is the side whose record starts first, if the exporter timed them apart.
+  void Finish(ExportRecord flow, std::optional<size_t> earlier = std::nullopt);
+  void Join(ExportRecord first, const ExportRecord& second);
 
   PairingOptions options_;
   ReasonCounts& adjusted_;
   RecentMap<Key, Waiting> waiting_;
+  // The source of each TCP connection that was exported before its close.
+  RecentMap<Key, Endpoint> sources_;
   std::deque<ExportRecord> ready_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "lib/capture/packet.h"
+#include "lib/flow/record.h"
 
 namespace driftgate {
 
@@ -32,6 +33,7 @@ struct ExportRecord {
   bool is_biflow = false;
   // The side that began the conversation, if the exporter says.
   std::optional<size_t> initiator;
+  v1::Outcome outcome = v1::OUTCOME_UNSPECIFIED;
 };
 
 }  // namespace driftgate
