@@ -22,6 +22,7 @@ endforeach()
 driftgate_tests(capture unit PkgConfig::pcap)
 driftgate_tests(ingest unit PkgConfig::hwy ${CSV_LIBRARY})
 driftgate_tests(report unit)
+driftgate_tests(synth unit driftgate_ingest)
 driftgate_tests(model unit PkgConfig::hwy)
 # These tell their stories through a whole runtime.
 driftgate_tests(labels unit driftgate_runtime driftgate_sensor)

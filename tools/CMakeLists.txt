@@ -1,5 +1,5 @@
 driftgate_library(synth
-  FOLDERS synth
+  FOLDERS synth synth/office
   USES driftgate_capture
   PRIVATE PkgConfig::pcap)
 add_subdirectory(manual)

@@ -20,6 +20,17 @@ class CommandsTest(Case):
         )
         self.assertLess(result["balanced_accuracy"], 0.99)
 
+    def test_a_synthetic_office_lists_its_intrusions(self):
+        small = ("synth", "--office", "logs", "--hosts", 20, "--days", 1)
+        made = self.json(*small)
+        listed = (self.folder / made["truth"]).read_text().splitlines()[1:]
+        self.assertEqual([line.split("\t")[:2] for line in listed],
+                         [[each["host"], each["kind"]] for each in made["intrusions"]])
+        self.assertEqual(len(listed), 7)
+        self.assertEqual(self.json(*small, "--clean")["intrusions"], [])
+        self.assert_fails("excludes", *small, "--out", "a.pcap", status=2)
+        self.assert_fails("--office DIR is required", "synth", status=2)
+
     def test_a_synthetic_capture_is_metered_labelled_and_replayed(self):
         made = self.json("synth", "--out", "a.pcap", "--flows", 6000, "--minutes", 24)
         self.run_program("synth", "--out", "b.pcap", "--flows", 6000, "--minutes", 24)
