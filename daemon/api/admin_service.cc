@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <mutex>
 
 #include <absl/strings/ascii.h>
@@ -6,6 +7,7 @@
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
 #include "driftgate/v1/admin_service.grpc.pb.h"
+#include "lib/access/token_list.h"
 #include "lib/base/codec.h"
 #include "lib/base/enum_name.h"
 #include "lib/base/file.h"
@@ -39,10 +41,10 @@ std::optional<v1::Token> TokenNamed(const TokensByHash& tokens, const std::strin
 }
 
 // A copy of the store that has no name, so that its space returns however the call ends.
-absl::StatusOr<File> CopyStore(const std::string& path) {
-  const std::string copy = path + ".backup";
+absl::StatusOr<File> CopyStore(const Backend& backend) {
+  const std::string copy = backend.store_path + ".backup";
   std::remove(copy.c_str());
-  const absl::Status copied = Store::Copy(path, copy);
+  const absl::Status copied = backend.coordinator.BackUp(copy);
   File file(copied.ok() ? std::fopen(copy.c_str(), "rbe") : nullptr);
   const absl::Status status = !copied.ok() || file ? copied : FileError("open", copy);
   std::remove(copy.c_str());
@@ -148,7 +150,7 @@ class AdminService final : public GuardedService<v1::AdminService> {
     return Serve(context, *request, [&](const Pass& pass) -> absl::Status {
       const std::unique_lock alone(backing_up_, std::try_to_lock);
       if (!alone) return FailedPrecondition("another backup is under way");
-      ASSIGN_OR_RETURN(const File copy, CopyStore(backend().store_path));
+      ASSIGN_OR_RETURN(const File copy, CopyStore(backend()));
       v1::BackupResponse response;
       for (std::string& chunk = *response.mutable_chunk();;) {
         RETURN_IF_ERROR(pass.Check());
@@ -167,8 +169,10 @@ class AdminService final : public GuardedService<v1::AdminService> {
 }  // namespace
 
 absl::Status EnforceTokens(const Backend& backend) {
-  return backend.coordinator.Read([&](const Tables& tables, const Controller&) {
-    backend.access.SetTokens(tables.tokens.InForce());
+  return backend.coordinator.Write([&](const Tables& tables) {
+    const TokensByHash tokens = tables.tokens.InForce();
+    backend.access.SetTokens(tokens);
+    SaveTokenList(std::filesystem::path(backend.store_path).parent_path(), tokens);
     return absl::OkStatus();
   });
 }

@@ -97,7 +97,7 @@ class AlertService final : public GuardedService<v1::AlertService> {
 }  // namespace
 
 absl::Status EnforceSuppressions(const Backend& backend) {
-  return backend.coordinator.Read([&](const Tables& tables, const Controller&) -> absl::Status {
+  return backend.coordinator.Write([&](const Tables& tables) -> absl::Status {
     ASSIGN_OR_RETURN(const std::vector<Suppression> suppressions,
                      Suppression::FromProtos(tables.alerts.InForce(WallTime())));
     backend.sensor.alert_groups().SetSuppressions(suppressions);

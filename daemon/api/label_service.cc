@@ -159,14 +159,18 @@ class LabelService final : public GuardedService<v1::LabelService> {
   grpc::Status CreateLabelRule(grpc::ServerContext* context,
                                const v1::CreateLabelRuleRequest* request,
                                v1::LabelRule* response) override {
-    const auto create = [](const v1::LabelRule& rule, Tables& tables, const Controller&,
-                           Time now) -> absl::StatusOr<v1::LabelRule> {
+    return Serve(context, *request, [&](const Pass& pass) -> absl::Status {
+      const v1::LabelRule& rule = request->rule();
       RETURN_IF_ERROR(CheckLength("note", rule.note(), kMaxReasonBytes));
       RETURN_IF_ERROR(CheckLength("the rule", rule.SerializeAsString(), kMaxRuleBytes));
-      return CreateRule(rule, tables, now);
-    };
-    return Serve(context, *request, [&](const Pass& pass) {
-      return Change(pass, request->rule(), create, *response);
+      RuleMatches matches;
+      RETURN_IF_ERROR(coordinator().Read([&](const Tables& tables, const Controller&) {
+        ASSIGN_OR_RETURN(matches, MatchRule(rule, tables));
+        return absl::OkStatus();
+      }));
+      const auto create = [&](const v1::LabelRule& signed_rule, Tables& tables, const Controller&,
+                              Time now) { return CreateRule(signed_rule, matches, tables, now); };
+      return Change(pass, rule, create, *response);
     });
   }
 
@@ -235,6 +239,10 @@ class LabelService final : public GuardedService<v1::LabelService> {
     RETURN_IF_ERROR(CheckCount("labels", request.labels_size()));
     const std::vector<v1::LabelSubmission> labels(request.labels().begin(), request.labels().end());
     submission.labels = labels;
+    RETURN_IF_ERROR(coordinator().Read([&](const Tables& tables, const Controller&) {
+      submission.found = FindLabelledFlows(labels, tables);
+      return absl::OkStatus();
+    }));
     const auto store = [&](const Request& signed_request, Tables& tables, const Controller&,
                            Time now) {
       submission.author = signed_request.author();

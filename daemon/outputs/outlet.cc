@@ -15,6 +15,7 @@
 #include <spdlog/spdlog.h>
 
 #include "lib/base/file.h"
+#include "lib/base/state_files.h"
 #include "lib/base/text.h"
 
 namespace driftgate {
@@ -55,6 +56,7 @@ class LineWriter {
 
   absl::Status Open() {
     if (kind_ == Outlet::Kind::kFile) {
+      RETURN_IF_ERROR(RefuseStateFile(path_));
       descriptor_ =
           open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0640);
       return descriptor_ >= 0 ? absl::OkStatus() : FileError("open", path_);

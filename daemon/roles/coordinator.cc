@@ -16,7 +16,9 @@ namespace {
 // With this many windows waiting, scoring waits too, and so do the clients that feed it.
 constexpr int kMaxQueuedWindows = 16;
 constexpr auto kTickInterval = std::chrono::seconds(1);
-constexpr auto kRequestPruneInterval = std::chrono::hours(1);
+constexpr auto kPruneInterval = std::chrono::hours(1);
+// A read stops waiting for queued windows if other work keeps them waiting this long.
+constexpr auto kLongestWaitBehindOtherWork = std::chrono::seconds(1);
 // Flows have stopped once none has come for so many ticks.
 constexpr int kIdleTicks = 5;
 
@@ -26,7 +28,11 @@ template <typename Work>
 auto Coordinator::Call(Work work) {
   std::packaged_task<decltype(work())()> task(std::move(work));
   auto result = task.get_future();
-  boost::asio::post(thread_, [task = std::move(task)]() mutable { task(); });
+  boost::asio::post(thread_, [this, task = std::move(task)]() mutable {
+    // The work may read the wall clock itself, so the store must know of any jump.
+    Now();
+    task();
+  });
   return result.get();
 }
 
@@ -36,6 +42,7 @@ Coordinator::Coordinator(const Settings& settings, std::unique_ptr<Store> store,
       retention_(settings.loop.retention),
       analyst_(
           std::make_unique<AnalystEvidence>(settings.loop.labels, settings.loop.controller.seed)),
+      label_options_(settings.loop.labels),
       workers_(settings.daemon.workers) {}
 
 absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Settings& settings,
@@ -48,10 +55,32 @@ absl::StatusOr<std::unique_ptr<Coordinator>> Coordinator::Start(const Settings& 
   return coordinator;
 }
 
+Time Coordinator::Now() {
+  const MachineTime now = MachineTime::Now();
+  if (const Duration jump = store_->SetTime(now); jump != Duration()) {
+    spdlog::info(
+        "the clock has moved by {:+.0f} s, or the machine was off; budgets and retention do not "
+        "count that",
+        ToSeconds(jump));
+  }
+  return now.wall;
+}
+
+absl::StatusOr<Runtime> Coordinator::OpenRuntime(const LoopOptions& options,
+                                                 AnalystEvidence& analyst) {
+  ASSIGN_OR_RETURN(Runtime runtime,
+                   Runtime::Open(options.controller, options.retention, *store_, analyst));
+  // So a reader that is told of a new incumbent finds it serving.
+  runtime.Observe([this](const Controller& controller, const Effects& effects) {
+    if (effects.deployment) hooks_.on_deployment(*effects.deployment);
+    published_ = std::make_shared<const Controller>(controller);
+  });
+  return runtime;
+}
+
 absl::Status Coordinator::Resume(const Settings& settings) {
   LetScoringInterrupt();
-  ASSIGN_OR_RETURN(Runtime runtime, Runtime::Open(settings.loop.controller, settings.loop.retention,
-                                                  *store_, *analyst_));
+  ASSIGN_OR_RETURN(Runtime runtime, OpenRuntime(settings.loop, *analyst_));
   runtime_ = std::make_unique<Runtime>(std::move(runtime));
   const Controller& controller = runtime_->controller();
   Event first = Started{};
@@ -63,7 +92,7 @@ absl::Status Coordinator::Resume(const Settings& settings) {
     ASSIGN_OR_RETURN(import.model, Model::FromFile(file));
     first = std::move(import);
   }
-  const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(first), WallTime());
+  const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(first), Now());
   RETURN_IF_ERROR(effects.status());
   Apply(effects);
   ScheduleTick();
@@ -73,14 +102,15 @@ absl::Status Coordinator::Resume(const Settings& settings) {
 absl::Status Coordinator::Reconfigure(const LoopOptions& options) {
   return Call([&]() -> absl::Status {
     auto analyst = std::make_unique<AnalystEvidence>(options.labels, options.controller.seed);
-    ASSIGN_OR_RETURN(Runtime runtime,
-                     Runtime::Open(options.controller, options.retention, *store_, *analyst));
-    const absl::StatusOr<Effects> effects = runtime.Dispatch(Started{}, WallTime());
+    ASSIGN_OR_RETURN(Runtime runtime, OpenRuntime(options, *analyst));
+    const absl::StatusOr<Effects> effects = runtime.Dispatch(Started{}, Now());
     RETURN_IF_ERROR(effects.status());
     runtime_ = std::make_unique<Runtime>(std::move(runtime));
     analyst_ = std::move(analyst);
     retention_ = options.retention;
     Apply(effects);
+    const std::lock_guard lock(mutex_);
+    label_options_ = options.labels;
     return absl::OkStatus();
   });
 }
@@ -100,30 +130,32 @@ void Coordinator::ScheduleTick() {
     if (stopping_) return;
     for (TrainingEnded& ended : std::exchange(unstored_, {})) Finish(std::move(ended));
     Dispatch(Tick{.idle = IsIdle()});
-    Tidy(WallTime());
+    Tidy(Now());
     ScheduleTick();
   });
 }
 
 void Coordinator::Tidy(Time now) {
   const Controller& controller = runtime_->controller();
+  int64_t last_label = 0;
   const auto tidy = [&](Tables& tables) {
     PruneHistory(retention_, controller.state(), tables, now);
-    if (now - requests_pruned_ >= kRequestPruneInterval) {
-      requests_pruned_ = now;
-      PruneRequests(retention_, controller.state(), tables, now);
-      tables.sensors.Forget(now - retention_.max_age);
-    }
-    const int64_t last_label = tables.labels.LastSequence();
-    if (std::exchange(health_label_, last_label) != last_label)
-      RecordHealth(tables, ServedBy(controller));
+    last_label = tables.labels.LastSequence();
+    if (last_label != health_label_) RecordHealth(tables, ServedBy(controller));
     return absl::OkStatus();
   };
-  Note(store_->Transact(tidy, Durability::kDeferred));
+  const absl::Status tidied = store_->Transact(tidy, Durability::kDeferred);
+  Note(tidied);
+  if (!tidied.ok()) return;
+  health_label_ = last_label;
+
+  if (pruned_ && std::chrono::steady_clock::now() - *pruned_ < kPruneInterval) return;
+  pruned_ = std::chrono::steady_clock::now();
+  Note(runtime_->Prune(now));
 }
 
 void Coordinator::Finish(TrainingEnded ended) {
-  const absl::StatusOr<Effects> effects = runtime_->Dispatch(ended, WallTime());
+  const absl::StatusOr<Effects> effects = runtime_->Dispatch(ended, Now());
   Apply(effects);
   if (IsStoreFailure(effects.status())) unstored_.push_back(std::move(ended));
 }
@@ -134,7 +166,7 @@ void Coordinator::Note(const absl::Status& status) {
   if (!status.ok() && !IsStoreFailure(status)) return;
   changes_at_error_ = store_->changes();
   const std::string error = MessageOf(status);
-  if (std::exchange(store_error_, error) == error) return;
+  if (const std::lock_guard lock(mutex_); std::exchange(store_error_, error) == error) return;
   spdlog::error("{}", status.ok() ? "the state store works again" : error);
 }
 
@@ -146,24 +178,38 @@ bool Coordinator::IsIdle() {
 }
 
 void Coordinator::Enqueue(internal::Window window) {
-  {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return queued_windows_ < kMaxQueuedWindows; });
-    ++queued_windows_;
+  auto closed = std::make_shared<const internal::Window>(std::move(window));
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return windows_enqueued_ - windows_done_ < kMaxQueuedWindows; });
+  ++windows_enqueued_;
+  boost::asio::post(thread_, [this, closed = std::move(closed)] {
+    spdlog::debug("window of {} flows and {} alerts", closed->flows(), closed->alerts());
+    std::unique_lock held(mutex_);
+    is_storing_window_ = true;
+    held.unlock();
+    const bool stored = Dispatch(WindowClosed{closed});
+    held.lock();
+    is_storing_window_ = false;
+    ++windows_done_;
+    if (!stored) ++windows_lost_;
+    changed_.notify_all();
+  });
+}
+
+// So that a client that sends flows and then asks about them finds them.
+void Coordinator::AwaitQueuedWindows() {
+  std::unique_lock lock(mutex_);
+  for (const int64_t wanted = windows_enqueued_; windows_done_ < wanted;) {
+    const int64_t done = windows_done_;
+    const auto has_moved = [&] { return windows_done_ > done; };
+    if (!changed_.wait_for(lock, kLongestWaitBehindOtherWork, has_moved) && !is_storing_window_)
+      return;
   }
-  boost::asio::post(
-      thread_, [this, closed = std::make_shared<const internal::Window>(std::move(window))] {
-        spdlog::debug("window of {} flows and {} alerts", closed->flows(), closed->alerts());
-        if (!Dispatch(WindowClosed{closed})) ++windows_lost_;
-        const std::lock_guard lock(mutex_);
-        --queued_windows_;
-        changed_.notify_all();
-      });
 }
 
 absl::Status Coordinator::Receive(internal::Window window) {
   return Call([&] {
-    const absl::StatusOr<Effects> effects = runtime_->Receive(std::move(window), WallTime());
+    const absl::StatusOr<Effects> effects = runtime_->Receive(std::move(window), Now());
     Apply(effects);
     return effects.ok() ? absl::OkStatus() : effects.status();
   });
@@ -172,14 +218,14 @@ absl::Status Coordinator::Receive(internal::Window window) {
 absl::Status Coordinator::Receive(internal::Findings& findings, const std::string& sensor) {
   const auto store = [&](Tables& tables) {
     return StoreFindings(findings, sensor, runtime_->controller().schema(), tables, tables.sensors,
-                         WallTime());
+                         Now());
   };
   if (findings.hits().empty()) return Write(store, Durability::kSynced);
   return Relabel([&](Tables& tables, const Controller&, Time) { return store(tables); });
 }
 
 bool Coordinator::Dispatch(Event event) {
-  const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(event), WallTime());
+  const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(event), Now());
   Apply(effects);
   return effects.ok();
 }
@@ -187,7 +233,6 @@ bool Coordinator::Dispatch(Event event) {
 void Coordinator::Apply(const absl::StatusOr<Effects>& effects) {
   Note(effects.status());
   if (!effects.ok()) return;
-  if (effects->deployment) hooks_.on_deployment(*effects->deployment);
   for (const auto& job : effects->jobs) {
     // One that is not started now is started again after the restart.
     if (stopping_) break;
@@ -206,19 +251,20 @@ void Coordinator::Apply(const absl::StatusOr<Effects>& effects) {
 }
 
 absl::Status Coordinator::Read(const Reader& read) {
-  return Call([&] {
-    return store_->Transact([&](Tables& tables) { return read(tables, runtime_->controller()); });
-  });
+  AwaitQueuedWindows();
+  std::shared_ptr<const Controller> controller;
+  return store_->Read([&](const Tables& tables) { return read(tables, *controller); },
+                      [&] { controller = published_; });
 }
 
 absl::StatusOr<v1::ActionResult> Coordinator::Act(const ActionMaker& make) {
   return Call([&]() -> absl::StatusOr<v1::ActionResult> {
     Event action;
-    RETURN_IF_ERROR(store_->Transact([&](Tables& tables) -> absl::Status {
+    RETURN_IF_ERROR(store_->Transact([&](const Tables& tables) -> absl::Status {
       ASSIGN_OR_RETURN(action, make(tables, runtime_->controller()));
       return absl::OkStatus();
     }));
-    const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(action), WallTime());
+    const absl::StatusOr<Effects> effects = runtime_->Dispatch(std::move(action), Now());
     Apply(effects);
     RETURN_IF_ERROR(effects.status());
     v1::ActionResult result;
@@ -234,7 +280,7 @@ absl::StatusOr<v1::ActionResult> Coordinator::Act(const Event& action) {
 
 absl::Status Coordinator::Relabel(const LabelChange& change) {
   return Call([&] {
-    const Time now = WallTime();
+    const Time now = Now();
     const absl::StatusOr<Effects> effects = runtime_->Relabel(
         [&](Tables& tables) { return change(tables, runtime_->controller(), now); }, now);
     Apply(effects);
@@ -273,7 +319,7 @@ absl::Status Coordinator::Tell(const std::function<absl::Status(Tables&, v1::Eve
     Effects effects;
     const absl::Status status = store_->Transact([&](Tables& tables) -> absl::Status {
       v1::Event& event = effects.events.emplace_back();
-      *event.mutable_time() = ToProto(WallTime());
+      *event.mutable_time() = ToProto(Now());
       event.set_incumbent_version(runtime_->controller().incumbent().version);
       RETURN_IF_ERROR(make(tables, event));
       tables.events.Append(event);
@@ -288,6 +334,7 @@ std::string Coordinator::Summary() {
   return Call([&] {
     const Controller& controller = runtime_->controller();
     const int64_t version = controller.incumbent().version;
+    const std::lock_guard lock(mutex_);
     return fmt::format(
         "{}; {}", version == 0 ? "No model" : fmt::format("Serving model {}", version),
         store_error_.empty() ? "waiting for " + controller.Describe().waiting_for() : store_error_);
@@ -298,9 +345,12 @@ absl::StatusOr<v1::DaemonStatus> Coordinator::Status() {
   v1::DaemonStatus status;
   RETURN_IF_ERROR(Read([&](const Tables& tables, const Controller& controller) -> absl::Status {
     status = controller.Describe();
-    DescribeLabels(tables, ServedBy(controller), analyst_->options(), WallTime(), status);
+    std::unique_lock lock(mutex_);
+    const LabelOptions label_options = label_options_;
     status.set_windows_lost(windows_lost_);
     status.set_store_error(store_error_);
+    lock.unlock();
+    DescribeLabels(tables, ServedBy(controller), label_options, WallTime(), status);
     status.set_release(DRIFTGATE_VERSION);
     if (!controller.incumbent()) return absl::OkStatus();
     ASSIGN_OR_RETURN(*status.mutable_incumbent(),

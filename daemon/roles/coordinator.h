@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,9 +21,9 @@
 
 namespace driftgate {
 
-// Gives the runtime its thread, its clock and its workers. Thread-safe: calls are run in turn on
-// that one thread, which never scores and never trains. On a fleet's sensor it gets no window, and
-// only keeps the store.
+// Gives the runtime its thread, its clock and its workers. Thread-safe: changes are made in turn
+// on that one thread, which never scores, trains or answers a query. On a fleet's sensor it gets no
+// window, and only keeps the store.
 class Coordinator {
  public:
   // Called on the coordinator's thread, once what they are given is stored.
@@ -47,8 +48,13 @@ class Coordinator {
   // Flows are taken to have stopped once this has been the same for a while.
   void NoteActivity(int64_t count) { activity_ = count; }
 
+  // Runs `read` on the calling thread, with the store and the controller as they were at one
+  // moment. It sees every change whose call has returned, and the windows that were enqueued
+  // before. It is not for a hook, or for a function that another of these methods is running.
   using Reader = std::function<absl::Status(const Tables&, const Controller&)>;
   absl::Status Read(const Reader& read);
+  // Writes a copy of the store to a new file, on the calling thread.
+  absl::Status BackUp(const std::string& to) const { return store_->BackUp(to); }
 
   // Dispatches the operator action that `make` returns.
   using ActionMaker = std::function<absl::StatusOr<Event>(const Tables&, const Controller&)>;
@@ -78,7 +84,7 @@ class Coordinator {
 
   // Its flows and alerts are those of closed windows.
   absl::StatusOr<v1::DaemonStatus> Status();
-  // In one line, and without reading the store.
+  // In one line. It waits for the coordinator's thread, and so shows that the thread is alive.
   std::string Summary();
 
   // Returns once there is an event after `sequence`, the time is up or StopWatching has been
@@ -91,6 +97,10 @@ class Coordinator {
 
   template <typename Work>
   auto Call(Work work);
+  // Reads the machine's clocks, and tells the store. The coordinator's thread has no other clock.
+  Time Now();
+  absl::StatusOr<Runtime> OpenRuntime(const LoopOptions& options, AnalystEvidence& analyst);
+  void AwaitQueuedWindows();
   absl::Status Resume(const Settings& settings);
   // `make` may write, in the event's transaction.
   absl::Status Tell(const std::function<absl::Status(Tables&, v1::Event&)>& make);
@@ -101,23 +111,25 @@ class Coordinator {
   void Apply(const absl::StatusOr<Effects>& effects);
   void Finish(TrainingEnded ended);
   void Tidy(Time now);
-  // Of an attempt to write.
+  // Keeps and logs the store's error, given the outcome of an attempt to write.
   void Note(const absl::Status& status);
 
+  const std::unique_ptr<Store> store_;
+  // For readers. The store's lock guards it: see Store::Transact and Store::Read.
+  std::shared_ptr<const Controller> published_;
+
   // Used only on `thread_`.
-  std::unique_ptr<Store> store_;
   Hooks hooks_;
   RetentionOptions retention_;
   std::unique_ptr<AnalystEvidence> analyst_;
   std::unique_ptr<Runtime> runtime_;
-  int64_t windows_lost_ = 0;
-  std::string store_error_;
   int64_t changes_at_error_ = 0;
   // Results that could not be stored yet.
   std::vector<TrainingEnded> unstored_;
-  // The last label when the incumbent's health was recorded, and when requests were pruned.
+  // The last label when the incumbent's health was recorded, and when the store was last pruned
+  // thoroughly.
   int64_t health_label_ = 0;
-  Time requests_pruned_;
+  std::optional<std::chrono::steady_clock::time_point> pruned_;
   bool stopping_ = false;
   // The activity at the last tick, and for how many ticks it has stood there.
   int64_t activity_at_tick_ = 0;
@@ -126,7 +138,13 @@ class Coordinator {
   std::mutex mutex_;
   std::condition_variable changed_;
   // Guarded by `mutex_`.
-  int queued_windows_ = 0;
+  int64_t windows_enqueued_ = 0;
+  // Stored or lost.
+  int64_t windows_done_ = 0;
+  int64_t windows_lost_ = 0;
+  bool is_storing_window_ = false;
+  std::string store_error_;
+  LabelOptions label_options_;
   int64_t last_sequence_ = 0;
   bool watchable_ = true;
 

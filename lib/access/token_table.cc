@@ -27,4 +27,10 @@ std::vector<v1::Token> TokenTable::List(int64_t before, int limit) const {
       .All<v1::Token>();
 }
 
+void TokenTable::Prune(int64_t count) {
+  Query(db_, "DELETE FROM tokens WHERE id <= (SELECT max(id) FROM tokens) - ? AND NOT in_force",
+        count)
+      .exec();
+}
+
 }  // namespace driftgate

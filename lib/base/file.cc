@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "lib/base/state_files.h"
 #include "lib/base/text.h"
 
 namespace driftgate {
@@ -35,6 +36,7 @@ absl::StatusOr<std::string> ReadFile(const std::string& path, size_t limit_bytes
 
 absl::StatusOr<std::unique_ptr<DraftFile>> DraftFile::Create(const std::string& path) {
   namespace fs = std::filesystem;
+  RETURN_IF_ERROR(RefuseStateFile(path));
   std::unique_ptr<DraftFile> draft(new DraftFile);
   draft->path_ = path;
   // Renaming would replace a link such as /dev/stdout rather than what it leads to.
@@ -64,7 +66,7 @@ absl::Status DraftFile::Commit() {
   if (fsync(fileno(file_.get())) != 0 || rename(draft_path_.c_str(), path_.c_str()) != 0)
     return FileError("write", path_);
   draft_path_.clear();
-  return absl::OkStatus();
+  return SyncFolderOf(path_);
 }
 
 absl::Status WriteFileAtomically(const std::string& path, std::string_view bytes) {

@@ -42,7 +42,15 @@ SensorDrift SensorMonitors::Judge(const internal::Window& window, const Controll
   return {std::move(reading), run};
 }
 
-// As the controller does for its own: from the last day or, until there is one, since the drift.
+void SensorMonitors::Prune(const SensorTable& sensors) {
+  std::map<std::string, Monitor> known;
+  for (const internal::SensorRecord& record : sensors.List())
+    known.insert(monitors_.extract(record.name()));
+  monitors_ = std::move(known);
+}
+
+// The new reference comes from the sensor's last day or, until it has one, from its windows since
+// the drift began.
 void SensorMonitors::Renew(const Controller& controller, Time traffic_end,
                            internal::SensorRecord& record, const WindowTable& windows,
                            SensorTable& sensors) {

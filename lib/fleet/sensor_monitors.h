@@ -25,6 +25,10 @@ class SensorMonitors {
                     internal::SensorRecord& record, const WindowTable& windows,
                     SensorTable& sensors, Time now);
 
+  // Drops the monitors of the sensors that the table has forgotten.
+  void Prune(const SensorTable& sensors);
+  size_t size() const { return monitors_.size(); }
+
  private:
   struct Monitor {
     int64_t reference_window = 0;

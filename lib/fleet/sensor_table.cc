@@ -8,7 +8,7 @@ absl::StatusOr<internal::SensorRecord> SensorTable::Find(const std::string& name
   if (auto known = Query(db_, "SELECT record FROM sensors WHERE name = ?", name)
                        .One<internal::SensorRecord>())
     return *std::move(known);
-  if (CountSince(Time::min()) >= kMaxSensors)
+  if (Query(db_, "SELECT count(*) FROM sensors").OneInteger() >= kMaxSensors)
     return FailedPrecondition("the fleet is at its limit of {} sensors", kMaxSensors);
   internal::SensorRecord record;
   record.set_name(name);
@@ -17,7 +17,8 @@ absl::StatusOr<internal::SensorRecord> SensorTable::Find(const std::string& name
 
 void SensorTable::Put(internal::SensorRecord record, Time now) {
   *record.mutable_last_time() = ToProto(now);
-  Query(db_, "REPLACE INTO sensors VALUES (?, ?, ?)", record.name(), now, record).exec();
+  Query(db_, "REPLACE INTO sensors VALUES (?, ?, ?)", record.name(), SteadyTime(db_, now), record)
+      .exec();
 }
 
 std::vector<internal::SensorRecord> SensorTable::List() const {
@@ -26,16 +27,26 @@ std::vector<internal::SensorRecord> SensorTable::List() const {
 
 int SensorTable::CountSince(Time time) const {
   return static_cast<int>(
-      Query(db_, "SELECT count(*) FROM sensors WHERE last_time >= ?", time).OneInteger());
+      Query(db_, "SELECT count(*) FROM sensors WHERE last_time >= ?", SteadyTime(db_, time))
+          .OneInteger());
 }
 
-void SensorTable::Forget(Time time) {
+void SensorTable::Forget(Time before) {
+  const Time time = SteadyTime(db_, before);
   Query(
       db_,
       "DELETE FROM sensor_references WHERE name IN (SELECT name FROM sensors WHERE last_time < ?)",
       time)
       .exec();
   Query(db_, "DELETE FROM sensors WHERE last_time < ?", time).exec();
+}
+
+void SensorTable::PruneReceipts(int64_t count) {
+  Query(db_,
+        "DELETE FROM receipts WHERE (run, stream) IN "
+        "(SELECT run, stream FROM receipts ORDER BY sequence DESC LIMIT -1 OFFSET ?)",
+        count)
+      .exec();
 }
 
 std::optional<internal::Baseline> SensorTable::Reference(const std::string& name) const {

@@ -29,8 +29,12 @@ class SensorTable {
   std::vector<internal::SensorRecord> List() const;
   // Of those that were last put at `time` or later.
   int CountSince(Time time) const;
-  // Drops those that were last put before `time`. Their receipts stay.
-  void Forget(Time time);
+  // Drops those that were last put `before`. Their receipts stay, for a sensor that comes back
+  // and sends its spool again.
+  void Forget(Time before);
+  // Keeps the `count` receipts that were written last. NoteArrival writes one for each run and
+  // stream.
+  void PruneReceipts(int64_t count);
 
   std::optional<internal::Baseline> Reference(const std::string& name) const;
   void PutReference(const std::string& name, const internal::Baseline& reference);

@@ -50,7 +50,7 @@ void WindowTable::Add(const v1::WindowSummary& summary, const internal::Window& 
       {reinterpret_cast<const char*>(keys.data()), keys.size() * sizeof(uint32_t)}};
   Query(db_, "INSERT INTO windows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", summary.number(),
         window.sensor(), window.run(), window.first_flow(), window.flows(),
-        FromProto(summary.end()), now,
+        FromProto(summary.end()), SteadyTime(db_, now),
         BytesSoFar(db_) + std::ssize(record) + std::ssize(key_bytes.bytes))
       .exec();
   Query(db_, "INSERT INTO window_records VALUES (?, ?)", summary.number(), Blob{record}).exec();
@@ -67,7 +67,7 @@ void WindowTable::Prune(const RetentionOptions& retention, Time now) {
   // Both scans run from the oldest and stop at the first window that they would keep.
   const int64_t first_young =
       Query(db_, "SELECT number FROM windows WHERE store_time >= ? ORDER BY number LIMIT 1",
-            now - retention.max_age)
+            SteadyTime(db_, now) - retention.max_age)
           .OneInteger();
   const int64_t last_over =
       Query(db_, "SELECT number FROM windows WHERE bytes_so_far >= ? ORDER BY number LIMIT 1",
@@ -158,9 +158,12 @@ bool WindowTable::IsStillOpen(const FlowId& id) const {
 }
 
 Time WindowTable::StoreTime(int64_t number) const {
-  return Time(Duration(
-      Query(db_, "SELECT store_time FROM windows WHERE number >= ? ORDER BY number LIMIT 1", number)
-          .OneInteger()));
+  return Time(
+      Duration(Query(db_,
+                     "SELECT store_time - wall_offset FROM windows, clock WHERE number >= ? "
+                     "ORDER BY number LIMIT 1",
+                     number)
+                   .OneInteger()));
 }
 
 int64_t WindowTable::LastNumber() const {

@@ -7,8 +7,8 @@ namespace driftgate {
 void AlertTable::Add(v1::Alert& alert, Time now) {
   alert.set_id(Query(db_, "SELECT seq FROM sqlite_sequence WHERE name = 'alerts'").OneInteger() +
                1);
-  Query(db_, "INSERT INTO alerts VALUES (?, ?, ?, ?)", alert.id(), now, alert.verdict().flow_id(),
-        alert)
+  Query(db_, "INSERT INTO alerts VALUES (?, ?, ?, ?)", alert.id(), SteadyTime(db_, now),
+        alert.verdict().flow_id(), alert)
       .exec();
 }
 
@@ -30,8 +30,14 @@ std::optional<v1::ScoredFlow> AlertTable::FlowOf(const std::string& flow_id) con
 void AlertTable::DropAll() { Query(db_, "DELETE FROM alerts").exec(); }
 
 void AlertTable::Prune(const RetentionOptions& retention, Time now) {
+  Query(db_,
+        "DELETE FROM suppressions WHERE id <= (SELECT max(id) FROM suppressions) - ? "
+        "AND expire_time <= ?",
+        retention.history, now)
+      .exec();
   KeepNewest(db_, "alerts", "id", retention.history);
-  Query(db_, "DELETE FROM alerts WHERE store_time < ?", now - retention.max_age).exec();
+  Query(db_, "DELETE FROM alerts WHERE store_time < ?", SteadyTime(db_, now) - retention.max_age)
+      .exec();
 }
 
 void AlertTable::Put(v1::Suppression& suppression) {

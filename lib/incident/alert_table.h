@@ -29,6 +29,7 @@ class AlertTable {
   std::optional<v1::ScoredFlow> FlowOf(const std::string& flow_id) const;
   // Their ids are not given again.
   void DropAll();
+  // Old alerts, and the oldest of the suppressions that have ended.
   void Prune(const RetentionOptions& retention, Time now);
 
   // Gives a suppression that has no id the next one.

@@ -5,26 +5,26 @@
 #include <set>
 
 #include "lib/base/text.h"
-#include "lib/labels/lookup.h"
 
 namespace driftgate {
 namespace {
 
+struct IsAwaited {
+  bool operator()(const v1::ScoredFlow& flow) const {
+    return tables.requests.IsOpen(flow.verdict().flow_id());
+  }
+  const LabelTables& tables;
+};
+
+const std::string& IdOf(const v1::LabelSubmission& label) {
+  if (label.has_flow_id()) return label.flow_id();
+  return label.has_source_id() ? label.source_id() : label.community_id();
+}
+
 class FlowFinder {
  public:
-  FlowFinder(std::span<const v1::LabelSubmission> labels, LabelTables& tables) : tables_(tables) {
-    // The usual label answers a request, and needs no search of the windows.
-    std::vector<std::string> ids;
-    for (const v1::LabelSubmission& label : labels) {
-      std::vector<v1::ScoredFlow> kept = tables.labels.FindKept(IdOf(label));
-      if (!kept.empty() && (label.has_flow_id() || std::ranges::any_of(kept, IsAwaited{tables}))) {
-        flows_[IdOf(label)] = std::move(kept);
-      } else {
-        ids.push_back(IdOf(label));
-      }
-    }
-    flows_.merge(FlowsWithIds(ids, tables));
-  }
+  FlowFinder(FlowsById flows, const LabelTables& tables)
+      : tables_(tables), flows_(std::move(flows)) {}
 
   absl::StatusOr<v1::ScoredFlow> Find(const v1::LabelSubmission& label) {
     if (IdOf(label).empty()) return InvalidArgument("it names no flow");
@@ -51,18 +51,6 @@ class FlowFinder {
   }
 
  private:
-  struct IsAwaited {
-    bool operator()(const v1::ScoredFlow& flow) const {
-      return tables.requests.IsOpen(flow.verdict().flow_id());
-    }
-    const LabelTables& tables;
-  };
-
-  static const std::string& IdOf(const v1::LabelSubmission& label) {
-    if (label.has_flow_id()) return label.flow_id();
-    return label.has_source_id() ? label.source_id() : label.community_id();
-  }
-
   absl::Status WhyNotFound(const std::string& flow_id) const {
     const std::optional<FlowId> id = FlowId::Parse(flow_id);
     if (id && tables_.windows.NumberOf(*id) != 0)
@@ -97,8 +85,8 @@ class FlowFinder {
     return flows.front();
   }
 
-  LabelTables& tables_;
-  absl::flat_hash_map<std::string, std::vector<v1::ScoredFlow>> flows_;
+  const LabelTables& tables_;
+  FlowsById flows_;
 };
 
 // The id of a flow that is now kept.
@@ -118,9 +106,27 @@ absl::StatusOr<std::string> CheckLabel(const v1::LabelSubmission& label, int64_t
 
 }  // namespace
 
+FlowsById FindLabelledFlows(std::span<const v1::LabelSubmission> labels,
+                            const LabelTables& tables) {
+  FlowsById flows;
+  // The usual label answers a request, and needs no search of the windows.
+  std::vector<std::string> ids;
+  for (const v1::LabelSubmission& label : labels) {
+    std::vector<v1::ScoredFlow> kept = tables.labels.FindKept(IdOf(label));
+    if (!kept.empty() && (label.has_flow_id() || std::ranges::any_of(kept, IsAwaited{tables}))) {
+      flows[IdOf(label)] = std::move(kept);
+    } else {
+      ids.push_back(IdOf(label));
+    }
+  }
+  flows.merge(FlowsWithIds(ids, tables));
+  return flows;
+}
+
 absl::StatusOr<v1::LabelReceipt> StoreLabels(const Submission& submission, LabelTables& tables,
                                              Time now) {
-  FlowFinder finder(submission.labels, tables);
+  FlowFinder finder(
+      submission.found ? *submission.found : FindLabelledFlows(submission.labels, tables), tables);
   v1::LabelReceipt receipt;
   for (size_t i = 0; i < submission.labels.size(); ++i) {
     const v1::LabelSubmission& label = submission.labels[i];

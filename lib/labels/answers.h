@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
 #include "driftgate/v1/label_service.pb.h"
-#include "lib/labels/tables.h"
+#include "lib/labels/lookup.h"
 
 namespace driftgate {
 
@@ -16,7 +17,12 @@ struct Submission {
   bool allow_partial = false;
   // If not 0, each flow must be in this proposal's probe.
   int64_t probe_of = 0;
+  // What FindLabelledFlows gave. Without it, StoreLabels searches the windows itself.
+  std::optional<FlowsById> found;
 };
+
+// The flows that the labels may be for. This is the slow part, and it only reads.
+FlowsById FindLabelledFlows(std::span<const v1::LabelSubmission> labels, const LabelTables& tables);
 
 // Finds the flow that each label is for, and stores the labels.
 absl::StatusOr<v1::LabelReceipt> StoreLabels(const Submission& submission, LabelTables& tables,

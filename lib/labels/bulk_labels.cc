@@ -11,9 +11,11 @@
 namespace driftgate {
 namespace {
 
+using google::protobuf::util::MessageDifferencer;
+
 constexpr size_t kMaxRules = 1000;
 // A new rule is applied to about this many retained flows, from windows spread evenly over its time
-// range: the coordinator waits meanwhile.
+// range.
 constexpr int64_t kFlowsSearched = 1'000'000;
 constexpr int64_t kUsualSample = 2048;
 constexpr size_t kWindowsJoined = 256;
@@ -128,34 +130,33 @@ std::vector<RetainedWindow> WindowsInRange(const FlowFilter& filter, const Windo
   return Spread(windows, windows.size() * kFlowsSearched / flows);
 }
 
-void LabelRetained(const v1::LabelRule& rule, const std::vector<RetainedWindow>& windows,
-                   LabelTables& tables, Time now) {
-  Random random(rule.id(), "retained");
-  Reservoir reservoir(kFlowsPerRule);
-  std::vector<v1::ScoredFlow> sample(kFlowsPerRule);
-  for (const RetainedWindow& retained : windows) {
-    const internal::Window window = tables.windows.Load(retained.number);
-    for (const v1::ScoredFlow* flow : MatchableFlows(window, tables.rules).Matching(rule)) {
-      if (const auto slot = reservoir.Offer(random)) sample[*slot] = *flow;
-    }
-  }
-  sample.resize(reservoir.size());
-  for (const v1::ScoredFlow& flow : sample) LabelByRule(rule, flow, tables, now);
-}
-
 }  // namespace
 
-absl::StatusOr<v1::LabelRule> CreateRule(const v1::LabelRule& rule, LabelTables& tables, Time now) {
-  using google::protobuf::util::MessageDifferencer;
+absl::StatusOr<RuleMatches> MatchRule(const v1::LabelRule& rule, const LabelTables& tables) {
   ASSIGN_OR_RETURN(const LabelRule parsed, LabelRule::FromProto(rule));
-  v1::LabelRule created = Conditions(rule);
   v1::LabelRule unconditional;
   unconditional.set_label(rule.label());
-  if (MessageDifferencer::Equals(created, unconditional)) {
+  if (MessageDifferencer::Equals(Conditions(rule), unconditional)) {
     return InvalidArgument(
         "the rule would label every flow; give an address, a port, a protocol, a time or a "
         "signature");
   }
+  RuleMatches matches{std::vector<v1::ScoredFlow>(kFlowsPerRule), tables.windows.LastNumber()};
+  Random random(matches.last_window, "retained");
+  Reservoir reservoir(kFlowsPerRule);
+  for (const RetainedWindow& retained : WindowsInRange(parsed.filter, tables.windows)) {
+    const internal::Window window = tables.windows.Load(retained.number);
+    for (const v1::ScoredFlow* flow : MatchableFlows(window, tables.rules).Matching(rule)) {
+      if (const auto slot = reservoir.Offer(random)) matches.flows[*slot] = *flow;
+    }
+  }
+  matches.flows.resize(reservoir.size());
+  return matches;
+}
+
+absl::StatusOr<v1::LabelRule> CreateRule(const v1::LabelRule& rule, const RuleMatches& matches,
+                                         LabelTables& tables, Time now) {
+  v1::LabelRule created = Conditions(rule);
   const std::vector<v1::LabelRule> in_force = tables.rules.InForce();
   for (const v1::LabelRule& other : in_force) {
     if (MessageDifferencer::Equals(Conditions(other), created)) return tables.rules.Get(other.id());
@@ -167,7 +168,10 @@ absl::StatusOr<v1::LabelRule> CreateRule(const v1::LabelRule& rule, LabelTables&
   created.set_author(rule.author());
   *created.mutable_create_time() = ToProto(now);
   tables.rules.Put(created);
-  LabelRetained(created, WindowsInRange(parsed.filter, tables.windows), tables, now);
+  for (const v1::ScoredFlow& flow : matches.flows) LabelByRule(created, flow, tables, now);
+  for (const RetainedWindow& window :
+       tables.windows.Retained(matches.last_window + 1, Time::min(), kWindowsJoined))
+    LabelWindow({created}, tables.windows.Load(window.number), tables, now);
   return tables.rules.Get(created.id());
 }
 

@@ -80,8 +80,8 @@ bool LabelTable::Add(const std::string& flow_id, v1::Label label, const LabelOri
   } else if (label == v1::LABEL_UNSPECIFIED) {
     return false;
   }
-  Query(db_, "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?)", flow_id, label, origin.source,
-        origin.author, origin.time, origin.rule_id)
+  Query(db_, "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", flow_id, label, origin.source,
+        origin.author, origin.time, origin.rule_id, SteadyTime(db_, origin.time))
       .exec();
   if (IsAnswer(origin.source) && label != v1::LABEL_UNSPECIFIED) {
     Query(db_, "UPDATE label_requests SET is_open = 0 WHERE flow_id = ?", flow_id).exec();
@@ -104,19 +104,40 @@ std::vector<std::string> LabelTable::LabelledBy(int64_t rule_id) const {
   return flow_ids;
 }
 
+void LabelTable::PruneRuleLabels(int64_t rule_id, int64_t count) {
+  std::vector<std::string> flow_ids;
+  for (Query old(db_, R"sql(
+           SELECT flow_id FROM (SELECT flow_id, sequence FROM labels WHERE rule_id = ?
+                                ORDER BY steady_time DESC, sequence DESC LIMIT -1 OFFSET ?) AS l
+           WHERE NOT EXISTS (SELECT 1 FROM labels WHERE flow_id = l.flow_id AND sequence != l.sequence)
+             AND NOT EXISTS (SELECT 1 FROM label_requests WHERE flow_id = l.flow_id)
+             AND NOT EXISTS (SELECT 1 FROM model_flows WHERE flow_id = l.flow_id))sql",
+                 rule_id, count);
+       old.executeStep();) {
+    flow_ids.push_back(old.Text(0));
+  }
+  for (const std::string& flow_id : flow_ids) {
+    Query(db_, "DELETE FROM labels WHERE flow_id = ?", flow_id).exec();
+    Query(db_, "DELETE FROM flows WHERE flow_id = ?", flow_id).exec();
+    Query(db_, "UPDATE label_count SET flows = flows - 1").exec();
+  }
+}
+
 int64_t LabelTable::CountLabelled() const {
   return Query(db_, "SELECT flows FROM label_count").OneInteger();
 }
 
 int64_t LabelTable::CountByRuleAfter(int64_t rule_id, Time time) const {
-  return Query(db_, "SELECT count(*) FROM labels WHERE rule_id = ? AND time > ?", rule_id, time)
+  return Query(db_, "SELECT count(*) FROM labels WHERE rule_id = ? AND steady_time > ?", rule_id,
+               SteadyTime(db_, time))
       .OneInteger();
 }
 
 std::pair<int64_t, Time> LabelTable::AnswersAfter(Time time) const {
-  Query query(
-      db_, "SELECT count(*), min(time) FROM labels WHERE rule_id = 0 AND time > ? AND source = ?",
-      time, v1::LABEL_SOURCE_ANALYST);
+  Query query(db_,
+              "SELECT count(*), min(steady_time) - wall_offset FROM labels, clock "
+              "WHERE rule_id = 0 AND steady_time > ? AND source = ?",
+              SteadyTime(db_, time), v1::LABEL_SOURCE_ANALYST);
   query.executeStep();
   return {query.Integer(0), Time(Duration(query.Integer(1)))};
 }
@@ -174,9 +195,9 @@ Evidence LabelTable::Latest(int limit, bool also_featureless) const {
 
 bool LabelTable::AnyVolunteeredAfter(Time time) const {
   return Query(db_,
-               "SELECT 1 FROM labels AS l WHERE time >= ? AND source != ? "
+               "SELECT 1 FROM labels AS l WHERE steady_time >= ? AND source != ? "
                "AND NOT EXISTS (SELECT 1 FROM label_requests WHERE flow_id = l.flow_id)",
-               time, v1::LABEL_SOURCE_IMPORT)
+               SteadyTime(db_, time), v1::LABEL_SOURCE_IMPORT)
       .executeStep();
 }
 

@@ -66,6 +66,9 @@ class LabelTable {
   void Describe(v1::FlowEntry& entry) const;
   // The flows whose present label is this rule's.
   std::vector<std::string> LabelledBy(int64_t rule_id) const;
+  // Removes all but the rule's latest `count` labels, with their flows. A flow stays if it has
+  // another label or a request, or if a stored model trained on it.
+  void PruneRuleLabels(int64_t rule_id, int64_t count);
 
   // How many flows have a label.
   int64_t CountLabelled() const;

@@ -2,9 +2,8 @@
 
 namespace driftgate {
 
-absl::flat_hash_map<std::string, std::vector<v1::ScoredFlow>> FlowsWithIds(
-    const std::vector<std::string>& ids, const LabelTables& tables) {
-  absl::flat_hash_map<std::string, std::vector<v1::ScoredFlow>> found;
+FlowsById FlowsWithIds(const std::vector<std::string>& ids, const LabelTables& tables) {
+  FlowsById found;
   for (const std::string& id : ids) {
     if (!id.empty()) found[id] = tables.labels.FindKept(id);
   }

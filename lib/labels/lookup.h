@@ -12,9 +12,10 @@
 
 namespace driftgate {
 
+using FlowsById = absl::flat_hash_map<std::string, std::vector<v1::ScoredFlow>>;
+
 // Each of `ids` is a flow id, a source id or a Community ID.
-absl::flat_hash_map<std::string, std::vector<v1::ScoredFlow>> FlowsWithIds(
-    const std::vector<std::string>& ids, const LabelTables& tables);
+FlowsById FlowsWithIds(const std::vector<std::string>& ids, const LabelTables& tables);
 
 // The flows come with their labels. The request's own page fields are not read.
 absl::StatusOr<SearchPage> SearchFlows(const v1::FindFlowsRequest& request, SearchCursor cursor,

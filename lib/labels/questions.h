@@ -41,7 +41,6 @@ class Questions {
   void AnswerFromInput(LabelTables& tables, Time now) const;
 
   LabelBudget& budget() { return budget_; }
-  const LabelOptions& options() const { return options_; }
 
  private:
   int64_t Affordable(int64_t count, Claim claim, const LabelTables& tables, Time now) const;

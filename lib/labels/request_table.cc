@@ -35,8 +35,9 @@ void RequestTable::Add(const Draw& draw, const std::string& flow_id, int64_t win
             flow_id)
           .OneInteger() != v1::LABEL_UNSPECIFIED;
   const bool pending = IsOpen(flow_id);
-  Query(db_, "INSERT INTO label_requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", flow_id,
-        draw.proposal_id, draw.purpose, draw.round, now, window, !answered, answered || pending)
+  Query(db_, "INSERT INTO label_requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", flow_id,
+        draw.proposal_id, draw.purpose, draw.round, now, window, !answered, answered || pending,
+        SteadyTime(db_, now))
       .exec();
 }
 
@@ -52,9 +53,9 @@ void RequestTable::Withdraw(int64_t proposal_id, std::optional<int64_t> round) {
 void RequestTable::Lapse(Time time) {
   Query(db_,
         fmt::format("UPDATE label_requests INDEXED BY open_requests SET is_open = 0 "
-                    "WHERE is_open AND {} AND create_time < ?",
+                    "WHERE is_open AND {} AND steady_time < ?",
                     kIsStanding),
-        time)
+        SteadyTime(db_, time))
       .exec();
 }
 
@@ -62,10 +63,10 @@ void RequestTable::Prune(Time before, int64_t open_proposal, int64_t on_probatio
   std::set<std::string> flow_ids;
   for (Query removed(db_, R"sql(
            DELETE FROM label_requests AS r
-           WHERE create_time < ? AND NOT is_open AND (proposal_id = 0 OR proposal_id NOT IN (?, ?))
+           WHERE steady_time < ? AND NOT is_open AND (proposal_id = 0 OR proposal_id NOT IN (?, ?))
              AND NOT EXISTS (SELECT 1 FROM labels WHERE flow_id = r.flow_id)
            RETURNING flow_id)sql",
-                     before, open_proposal, on_probation);
+                     SteadyTime(db_, before), open_proposal, on_probation);
        removed.executeStep();) {
     flow_ids.insert(removed.Text(0));
   }
@@ -184,7 +185,7 @@ int64_t RequestTable::CountOpenStanding() const {
 }
 
 RequestCounts RequestTable::CountAfter(Time time) const {
-  return CountRequests(db_, "create_time > ?1", time);
+  return CountRequests(db_, "steady_time > ?1", SteadyTime(db_, time));
 }
 
 RequestCounts RequestTable::CountFromWindow(int64_t window) const {

@@ -39,6 +39,14 @@ std::vector<v1::LabelRule> RuleTable::List(int64_t before, int limit) const {
   return rules;
 }
 
+void RuleTable::Prune(int64_t count) {
+  Query(db_,
+        "DELETE FROM label_rules WHERE id <= (SELECT max(id) FROM label_rules) - ? "
+        "AND NOT in_force",
+        count)
+      .exec();
+}
+
 void RuleTable::AddHit(const v1::SignatureHit& hit) {
   constexpr int64_t kHitsKept = 100'000;
   Query(db_, "INSERT OR IGNORE INTO signature_hits VALUES (NULL, ?, ?, ?)", hit.community_id(),

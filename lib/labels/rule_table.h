@@ -27,6 +27,9 @@ class RuleTable {
   // Up to `limit` numbered under `before`, newest first.
   std::vector<v1::LabelRule> List(int64_t before, int limit) const;
 
+  // Removes the retracted rules that are not among the latest `count` made.
+  void Prune(int64_t count);
+
   void AddHit(const v1::SignatureHit& hit);
   // The signatures that alerted on this Community ID between the two times.
   std::vector<int64_t> SignaturesOf(const std::string& community_id, Time first, Time last) const;

@@ -21,7 +21,6 @@ class AnalystEvidence final : public EvidenceSource {
   void Ask(const Consult& request, Tables& tables, Time now) override;
 
   LabelBudget& budget() { return questions_.budget(); }
-  const LabelOptions& options() const { return questions_.options(); }
 
  private:
   Questions questions_;

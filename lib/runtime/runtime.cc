@@ -3,6 +3,7 @@
 #include "lib/fleet/arrivals.h"
 #include "lib/labels/bulk_labels.h"
 #include "lib/runtime/look_back.h"
+#include "lib/runtime/pruning.h"
 
 namespace driftgate {
 namespace {
@@ -100,7 +101,7 @@ absl::StatusOr<Runtime> Runtime::Open(const ControllerOptions& options,
                                       const RetentionOptions& retention, Store& store,
                                       EvidenceSource& source) {
   ControllerSnapshot snapshot;
-  RETURN_IF_ERROR(store.Transact([&](Tables& tables) -> absl::Status {
+  RETURN_IF_ERROR(store.Read([&](const Tables& tables) -> absl::Status {
     ASSIGN_OR_RETURN(snapshot, LoadSnapshot(tables.registry));
     return absl::OkStatus();
   }));
@@ -150,7 +151,10 @@ absl::StatusOr<Effects> Runtime::Run(const std::function<absl::StatusOr<Event>(T
     }
     return absl::OkStatus();
   };
-  RETURN_IF_ERROR(store_->Transact(work, durability));
+  const auto publish = [&] {
+    if (observer_) observer_(next, effects);
+  };
+  RETURN_IF_ERROR(store_->Transact(work, durability, publish));
   controller_ = std::move(next);
   return effects;
 }
@@ -158,6 +162,15 @@ absl::StatusOr<Effects> Runtime::Run(const std::function<absl::StatusOr<Event>(T
 absl::StatusOr<Effects> Runtime::Relabel(const std::function<absl::Status(Tables&)>& change,
                                          Time now) {
   return Dispatch(LabelsArrived{}, now, change);
+}
+
+absl::Status Runtime::Prune(Time now) {
+  const auto prune = [&](Tables& tables) {
+    PruneThoroughly(retention_, controller_.state(), tables, now);
+    sensor_monitors_.Prune(tables.sensors);
+    return absl::OkStatus();
+  };
+  return store_->Transact(prune, Durability::kDeferred);
 }
 
 }  // namespace driftgate

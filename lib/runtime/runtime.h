@@ -43,7 +43,16 @@ class Runtime {
   // Lets `change` store or retract labels, and then the controller act on them.
   absl::StatusOr<Effects> Relabel(const std::function<absl::Status(Tables&)>& change, Time now);
 
+  // Does the pruning that is too slow for every step; see PruneThoroughly.
+  absl::Status Prune(Time now);
+
+  // `observer` is shown the outcome of each step as it commits, before a reader of the store can
+  // see the step.
+  using Observer = std::function<void(const Controller&, const Effects&)>;
+  void Observe(Observer observer) { observer_ = std::move(observer); }
+
   const Controller& controller() const { return controller_; }
+  const SensorMonitors& sensor_monitors() const { return sensor_monitors_; }
 
  private:
   Runtime(Controller controller, const RetentionOptions& retention, Store& store,
@@ -62,6 +71,7 @@ class Runtime {
   RetentionOptions retention_;
   Store* store_;
   EvidenceSource* source_;
+  Observer observer_;
 };
 
 }  // namespace driftgate

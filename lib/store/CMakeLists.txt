@@ -1,2 +1,2 @@
 driftgate_library(store
-  USES driftgate_base ${SQLITECPP_LIBRARY} SQLite::SQLite3)
+  USES driftgate_base ${SQLITECPP_LIBRARY} SQLite::SQLite3 Threads::Threads)

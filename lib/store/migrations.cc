@@ -219,6 +219,33 @@ constexpr const char* kToFormat3 = R"sql(
   -- Rises with each receipt that is written, so that those unused the longest can be removed.
   ALTER TABLE receipts ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX receipts_by_sequence ON receipts (sequence);
+
+  -- One row: how many transactions have written. The file state.seal has a copy.
+  CREATE TABLE commits (count INTEGER NOT NULL) STRICT;
+  INSERT INTO commits VALUES (0);
+
+  -- One row: the clock of budgets and retention, which does not jump. Its time is that of
+  -- windows.store_time, alerts.store_time, sensors.last_time and each steady_time.
+  CREATE TABLE clock (
+    time INTEGER,                 -- When it was saved. NULL until it is first set
+    uptime INTEGER NOT NULL,      -- The machine's, at that time
+    boot_id TEXT NOT NULL,
+    wall_offset INTEGER NOT NULL  -- How far it is ahead of the wall clock
+  ) STRICT;
+  INSERT INTO clock SELECT max(time), 0, '', 0 FROM (
+    SELECT store_time AS time FROM windows UNION ALL SELECT store_time FROM alerts
+    UNION ALL SELECT create_time FROM label_requests UNION ALL SELECT time FROM labels
+    UNION ALL SELECT last_time FROM sensors);
+  ALTER TABLE label_requests ADD COLUMN steady_time INTEGER NOT NULL DEFAULT 0;
+  UPDATE label_requests SET steady_time = create_time;
+  DROP INDEX requests_by_time;
+  CREATE INDEX requests_by_time ON label_requests (steady_time);
+  ALTER TABLE labels ADD COLUMN steady_time INTEGER NOT NULL DEFAULT 0;
+  UPDATE labels SET steady_time = time;
+  DROP INDEX labels_by_rule;
+  DROP INDEX labels_by_source;
+  CREATE INDEX labels_by_rule ON labels (rule_id, steady_time);
+  CREATE INDEX labels_by_source ON labels (source, rule_id, steady_time);
 )sql";
 
 constexpr std::array kMigrations = {kToFormat1, kToFormat2, kToFormat3};
@@ -230,7 +257,8 @@ int64_t FormatOf(const SQLite::Database& db) {
 }  // namespace
 
 absl::Status CheckFormat(SQLite::Database& db) {
-  if (Query(db, "SELECT count(*) FROM sqlite_schema").OneInteger() == 0) return absl::OkStatus();
+  if (Query(db, "SELECT count(*) FROM sqlite_schema").OneInteger() == 0)
+    throw DamagedRecord("it has no tables");
   if (Query(db, "PRAGMA application_id").OneInteger() != kApplicationId) {
     return FailedPrecondition("it is another program's database");
   }

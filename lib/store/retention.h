@@ -6,14 +6,14 @@
 
 namespace driftgate {
 
-// How much the store keeps. Labels and labelled flows are never removed.
+// How much the store keeps. People's labels, and their flows, are never removed.
 struct RetentionOptions {
   // Bounds on the windows' samples. The newest window is always kept.
   int64_t max_megabytes = 1024;
   Duration max_age = std::chrono::days(14);
   // The latest models, besides those that the controller can still reach.
   int64_t models = 100;
-  // Of window summaries, events, proposals and alerts, each.
+  // Of window summaries, events, proposals, alerts, suppressions, rules and tokens, each.
   int64_t history = 100'000;
 };
 

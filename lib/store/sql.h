@@ -94,4 +94,10 @@ inline void KeepNewest(const SQLite::Database& db, std::string_view table, std::
       .exec();
 }
 
+// What the store's own clock shows when the wall clock shows `wall`. Every column that a budget or
+// a retention limit looks at holds this time; see SteadyClock.
+inline Time SteadyTime(const SQLite::Database& db, Time wall) {
+  return wall + Duration(Query(db, "SELECT wall_offset FROM clock").OneInteger());
+}
+
 }  // namespace driftgate

@@ -162,6 +162,25 @@ class DaemonTest : public testing::Test {
   Random random_{1, "flows"};
 };
 
+TEST_F(DaemonTest, ALongReadHoldsUpNeitherStatusNorWindowsNorActions) {
+  EXPECT_OK(daemon_->coordinator().Read([&](const Tables& tables, const Controller& controller) {
+    Score(RequestOf(MakeFlows(Regime::kOld, kTestWindowFlows, random_)));
+    Call(&Models::Freeze);
+    const v1::DaemonStatus status = Call(&Models::GetStatus);
+    EXPECT_EQ(std::pair(status.windows(), status.frozen()), std::pair(int64_t{1}, true));
+    EXPECT_EQ(tables.windows.LastNumber() + controller.state().windows(), 0);
+    return absl::OkStatus();
+  }));
+}
+
+TEST_F(DaemonTest, ALongWriteHoldsUpNoRead) {
+  EXPECT_OK(daemon_->coordinator().Write([&](Tables&) {
+    Score(RequestOf(MakeFlows(Regime::kOld, kTestWindowFlows, random_)));
+    EXPECT_EQ(Call(&Models::GetStatus).incumbent().version(), 1);
+    return absl::OkStatus();
+  }));
+}
+
 TEST_F(DaemonTest, TrainsProbesAndSwapsWhileScoringGoesOn) {
   const auto versions = UnderLoad([&] {
     AwaitProposal(v1::PROPOSAL_STATE_COLLECTING);

@@ -19,7 +19,8 @@ class BulkLabelsTest : public SiteTest {
   absl::StatusOr<v1::LabelRule> Create(const v1::LabelRule& rule) {
     v1::LabelRule created;
     RETURN_IF_ERROR(Relabel([&](Tables& tables) -> absl::Status {
-      ASSIGN_OR_RETURN(created, CreateRule(rule, tables, now_));
+      ASSIGN_OR_RETURN(const RuleMatches matches, MatchRule(rule, tables));
+      ASSIGN_OR_RETURN(created, CreateRule(rule, matches, tables, now_));
       return absl::OkStatus();
     }));
     return created;
@@ -80,6 +81,31 @@ TEST_F(BulkLabelsTest, AChallengerOfRetractedLabelsIsDropped) {
   ASSERT_EQ(ProposalWithId(1).state(), v1::PROPOSAL_STATE_PROBING);
   ASSERT_OK(Relabel([&](Tables& t) { return RetractRule(1, "analyst", t, now_).status(); }));
   EXPECT_THAT(ProposalWithId(1).outcome(), HasSubstr("retracted"));
+}
+
+TEST_F(BulkLabelsTest, ARuleLabelsTheWindowsThatClosedDuringItsSearch) {
+  Start();
+  const RuleMatches none = With([](Tables& t) { return MatchRule(Attacker(), t).value(); });
+  Windows(1, Regime::kOld, 0.5, /*answered=*/false);
+  EXPECT_EQ(With([&](Tables& t) { return CreateRule(Attacker(), none, t, now_)->flows(); }), 16);
+}
+
+TEST_F(BulkLabelsTest, PruningARulesLabelsSparesThoseThatAPersonCorrected) {
+  Start();
+  Windows(2, Regime::kOld, 0.5, /*answered=*/false);
+  With([&](Tables& t) {
+    const int64_t id = CreateRule(Attacker(), MatchRule(Attacker(), t).value(), t, now_)->id();
+    std::vector<std::string> flow_ids = t.labels.LabelledBy(id);
+    const auto was_requested = std::bind_front(&RequestTable::WasRequested, &t.requests);
+    const int64_t requested = std::erase_if(flow_ids, was_requested);
+    t.labels.Add(flow_ids[0], v1::LABEL_BENIGN, {v1::LABEL_SOURCE_ANALYST, "ana", now_});
+    t.labels.PruneRuleLabels(id, 0);
+    EXPECT_TRUE(t.labels.IsKept(flow_ids[0]));
+    EXPECT_FALSE(t.labels.IsKept(flow_ids[1]));
+    EXPECT_EQ(t.labels.CountLabelled(), requested + 1);
+    EXPECT_EQ(std::ssize(t.labels.List(0, 1000)), requested + 1);
+    return true;
+  });
 }
 
 TEST_F(BulkLabelsTest, ALongImportIsSampledThroughout) {

@@ -283,7 +283,7 @@ TEST_F(RuntimeTest, OldUnansweredRequestsGoWithTheirFlowsButLabelsStay) {
   ASSERT_OK(Submit({answers[0]}));
   const auto kept_after = [&](Duration wait) {
     return With([&](Tables& t) {
-      PruneRequests(retention_, runtime_->controller().state(), t, now_ + wait);
+      PruneThoroughly(retention_, runtime_->controller().state(), t, now_ + wait);
       return std::pair(t.labels.IsKept(answers[0].flow_id()),
                        t.labels.IsKept(answers[1].flow_id()));
     });
@@ -293,6 +293,33 @@ TEST_F(RuntimeTest, OldUnansweredRequestsGoWithTheirFlowsButLabelsStay) {
   EXPECT_THAT(kept_after(std::chrono::days(13)), Pair(true, true));
   EXPECT_THAT(kept_after(std::chrono::days(15)), Pair(true, false));
   EXPECT_EQ(Labelled(), 1);
+}
+
+TEST_F(RuntimeTest, AJumpOfTheClockPurgesNothingAndNeitherRefillsNorFreezesTheBudget) {
+  labels_.per_day = 10;
+  Open();
+  Duration uptime{};
+  const auto pass = [&](Duration really, Duration by_the_clock) {
+    uptime += really;
+    now_ += by_the_clock;
+    store_->SetTime({now_, uptime, "boot"});
+    Dispatch(Tick{});
+    ASSERT_OK(runtime_->Prune(now_));
+  };
+  const auto retained = [&] {
+    return With([](Tables& t) { return t.windows.Retained(0, Time::min(), 100).size(); });
+  };
+  pass({}, {});
+  Windows(3, Regime::kNew);
+  ASSERT_OK(Submit(Answers()));
+  pass(std::chrono::hours(1), std::chrono::days(3));
+  EXPECT_THAT(Pending(), IsEmpty());
+  pass(std::chrono::hours(24), -std::chrono::days(400));
+  EXPECT_EQ(Pending().size(), 10);
+  pass({}, std::chrono::days(800));
+  EXPECT_EQ(retained(), 3);
+  pass(std::chrono::days(14), -std::chrono::days(800));
+  EXPECT_EQ(retained(), 1);
 }
 
 }  // namespace

@@ -89,6 +89,32 @@ TEST_F(SensorsTest, AWindowCountsOnceWhateverBecameOfItsFirstCopy) {
   EXPECT_EQ(Record("a").received().flows(), 3 * 128);
 }
 
+TEST_F(SensorsTest, AForgottenSensorLosesItsMonitorButNotItsReceipts) {
+  const internal::Window first = WindowOf("a", Regime::kOld);
+  ASSERT_OK(Receive(first));
+  Rounds(SensorMonitors::kWindowsToLearn + 1, Regime::kOld, Regime::kOld);
+  ASSERT_EQ(daemon_.runtime().sensor_monitors().size(), 2);
+  daemon_.now += std::chrono::days(15);
+  ASSERT_OK(Receive(WindowOf("b", Regime::kOld)));
+  ASSERT_OK(daemon_.runtime().Prune(daemon_.now));
+  EXPECT_EQ(daemon_.runtime().sensor_monitors().size(), 1);
+  EXPECT_TRUE(absl::IsAlreadyExists(Receive(first)));
+}
+
+TEST(ReceiptsTest, ThoseUnusedTheLongestGoFirst) {
+  ASSERT_OK(Store::OpenTemporary().value()->Transact([](SensorTable& sensors) {
+    const auto arrives = [&](const std::string& run, int64_t number) {
+      return sensors.NoteArrival(run, Stream::kFindings, number, number).ok();
+    };
+    EXPECT_TRUE(arrives("a", 1) && arrives("b", 1) && arrives("c", 1) && arrives("a", 2));
+    sensors.PruneReceipts(2);
+    EXPECT_FALSE(arrives("a", 2));
+    EXPECT_FALSE(arrives("c", 1));
+    EXPECT_TRUE(arrives("b", 1));
+    return absl::OkStatus();
+  }));
+}
+
 TEST(SpoolTest, EveryParcelIsSentInOrderOrCountedAsLostWithinTheBound) {
   Random random(1, "spool");
   const auto story = [&](Tables& tables) {

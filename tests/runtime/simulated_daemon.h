@@ -67,7 +67,7 @@ class SimulatedDaemon {
       return SQLITE_OK;
     });
     sqlite3_auto_extension(note);
-    store_ = Store::Open(":memory:").value();
+    store_ = Store::OpenTemporary().value();
     sqlite3_cancel_auto_extension(note);
     sqlite3_commit_hook(
         opened, [](void* fails) { return *static_cast<bool*>(fails) ? 1 : 0; }, &disk_fails);
@@ -143,12 +143,11 @@ class SimulatedDaemon {
     });
   }
 
-  // A transaction that writes nothing commits even while the disk fails.
   template <typename Reader>
   auto Read(Reader read) const {
     std::optional<decltype(read(std::declval<const Tables&>()))> result;
     Require(store_
-                ->Transact([&](const Tables& tables) {
+                ->Read([&](const Tables& tables) {
                   result.emplace(read(tables));
                   return absl::OkStatus();
                 })

@@ -207,7 +207,7 @@ class Simulation {
       v1::LabelRule rule;
       rule.set_label(v1::LABEL_ATTACK);
       rule.add_dest_ports("666");
-      return CreateRule(rule, tables, daemon_.now).status();
+      return CreateRule(rule, MatchRule(rule, tables).value(), tables, daemon_.now).status();
     });
   }
 

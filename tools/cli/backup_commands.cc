@@ -3,6 +3,8 @@
 
 #include <filesystem>
 
+#include "lib/access/token_list.h"
+#include "lib/base/state_files.h"
 #include "lib/base/text.h"
 #include "lib/runtime/analyst_evidence.h"
 #include "lib/runtime/runtime.h"
@@ -29,22 +31,24 @@ absl::Status BackUp(const Cli& cli, const std::string& path) {
   return absl::OkStatus();
 }
 
-// Opens it as a daemon would, and says what it holds.
-absl::StatusOr<Json> VerifyStore(const std::string& path) {
-  ASSIGN_OR_RETURN(const auto store, Store::Open(path));
-  AnalystEvidence analyst({}, 0);
-  ASSIGN_OR_RETURN(const Runtime runtime, Runtime::Open({}, {}, *store, analyst));
-  Json holds = {{"incumbent_version", runtime.controller().incumbent().version}};
-  RETURN_IF_ERROR(store->Transact([&](Tables& tables) {
-    holds["labels"] = tables.labels.CountLabelled();
-    return absl::OkStatus();
-  }));
-  return holds;
-}
-
 struct RestoreCommand {
   std::string backup;
   std::string directory = kDefaultStateDir;
+  bool keep_tokens = false;
+
+  // Copies the backup to `draft`, opens it as a daemon would, and says what it holds.
+  absl::StatusOr<Json> Prepare(const std::string& draft, std::vector<std::string>& revoked) const {
+    ASSIGN_OR_RETURN(const auto store, Store::OpenCopy(backup, draft));
+    AnalystEvidence analyst({}, 0);
+    ASSIGN_OR_RETURN(const Runtime runtime, Runtime::Open({}, {}, *store, analyst));
+    Json holds = {{"incumbent_version", runtime.controller().incumbent().version}};
+    RETURN_IF_ERROR(store->Transact([&](Tables& tables) {
+      holds["labels"] = tables.labels.CountLabelled();
+      if (!keep_tokens) revoked = RevokeUnlisted(directory, tables.tokens, WallTime());
+      return absl::OkStatus();
+    }));
+    return holds;
+  }
 
   absl::Status Run(const Cli& cli) const {
     namespace fs = std::filesystem;
@@ -65,9 +69,11 @@ struct RestoreCommand {
       for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(draft + suffix);
     };
     discard();
-    const absl::Status copied =
-        Store::BytesOnDisk(backup) == 0 ? DataLoss("it is empty") : Store::Copy(backup, draft);
-    const absl::StatusOr<Json> holds = copied.ok() ? VerifyStore(draft) : copied;
+    std::vector<std::string> revoked;
+    absl::StatusOr<Json> holds = Prepare(draft, revoked);
+    // Closing the copy moves its log into it and syncs it, but does not report a failure.
+    if (holds.ok() && fs::exists(draft + "-wal"))
+      holds = FailedPrecondition("its copy could not be completed; is the disk full?");
     if (!holds.ok()) {
       discard();
       return At(Printable(backup) + " cannot be restored", holds.status());
@@ -79,7 +85,16 @@ struct RestoreCommand {
           return FileError("hand over", path);
       }
     }
+    fs::remove(store + "-shm");
     fs::rename(draft, store);
+    fs::remove(Seal::PathFor(store));
+    RETURN_IF_ERROR(SyncFolderOf(store));
+    if (!revoked.empty()) {
+      fmt::print(stderr,
+                 "driftgate: warning: revoked {}, which {}/state.tokens does not list as in force: "
+                 "{}. Make new ones, or restore again with --keep-tokens.\n",
+                 Counted(std::ssize(revoked), "token"), Printable(directory), QuoteSome(revoked));
+    }
     cli.Print(*holds, fmt::format("Restored model {} and {} to {}.\n",
                                   holds->at("incumbent_version").get<int64_t>(),
                                   Counted(holds->at("labels"), "label"), Printable(directory)));
@@ -107,6 +122,8 @@ void AddBackupCommands(CLI::App& app, Cli& cli) {
   restore
       .add_option("--state-dir", state->directory, "No daemon may be using it [/var/lib/driftgate]")
       ->type_name("DIR");
+  restore.add_flag("--keep-tokens", state->keep_tokens,
+                   "Leaves all its tokens in force, even any that was revoked since the backup");
 }
 
 }  // namespace driftgate

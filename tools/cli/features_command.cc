@@ -52,7 +52,7 @@ struct ChangeFeaturesCommand {
                      Runtime::Open(options, settings.loop.retention, *store, analyst));
 
     FeatureChange change;
-    RETURN_IF_ERROR(store->Transact([&](const Tables& tables) -> absl::Status {
+    RETURN_IF_ERROR(store->Read([&](const Tables& tables) -> absl::Status {
       ASSIGN_OR_RETURN(change,
                        PlanFeatureChange(options, runtime.controller(), to, Reader(), tables));
       return absl::OkStatus();

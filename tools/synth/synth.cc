@@ -8,6 +8,7 @@
 #include <pcap/pcap.h>
 
 #include "lib/base/file.h"
+#include "lib/base/state_files.h"
 #include "tools/synth/scenario.h"
 
 namespace driftgate {
@@ -38,6 +39,7 @@ absl::StatusOr<SynthResult> WriteSyntheticCapture(const std::string& path,
                      .new_attack = at(kNewAttackAt)};
   const std::unique_ptr<pcap_t, decltype(&pcap_close)> pcap(
       pcap_open_dead(DLT_EN10MB, options.snap_length), pcap_close);
+  RETURN_IF_ERROR(RefuseStateFile(path));
   std::FILE* file = std::fopen(path.c_str(), "wbe");
   if (file == nullptr) return FileError("write", path);
   // libpcap closes the file, even if it fails.
