@@ -46,6 +46,7 @@ pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(nats REQUIRED IMPORTED_TARGET libnats)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
@@ -80,7 +81,7 @@ endfunction()
 
 add_subdirectory(proto)
 # Each folder may use only those before it.
-foreach(folder base flow capture ingest model drift gate sensor store access history registry
+foreach(folder base flow capture ingest activity model detect drift gate store sensor access history registry
                incident labels adapt fleet runtime features config study)
   add_subdirectory(lib/${folder})
 endforeach()

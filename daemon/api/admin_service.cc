@@ -126,15 +126,13 @@ class AdminService final : public GuardedService<v1::AdminService> {
       Sensor& sensor = backend().sensor;
       MetricCounts counts{.flows = sensor.flows(),
                           .alerting_flows = sensor.alerts(),
-                          .alerts = sensor.alert_groups().alerts(),
-                          .suppressed_flows = sensor.alert_groups().suppressed_flows(),
+                          .alerts = backend().incidents.alerts(),
+                          .suppressed_flows = sensor.suppressed_flows(),
                           .refusals = backend().access.refusals()};
       if (status.role() == v1::DAEMON_ROLE_COORDINATOR) {
         // Its windows are synced, so these never fall.
         counts.flows = status.flows();
         counts.alerting_flows = status.alerts();
-        for (const v1::SensorStatus& member : status.fleet().sensors())
-          counts.alerts += member.received().alerts();
       }
       RETURN_IF_ERROR(coordinator().Read([&](const Tables&, const Controller& controller) {
         counts.proposals = controller.state().last_proposal_id();

@@ -49,6 +49,8 @@ class AlertService final : public GuardedService<v1::AlertService> {
         created->clear_id();
         created->mutable_expire_time()->clear_nanos();
         *created->mutable_create_time() = ToProto(now);
+        if (!created->kind().empty())
+          created->set_kind(std::string(FindKind(created->kind()).value()->name));
         tables.alerts.Put(*created);
         return fmt::format("made suppression {}, until {}", created->id(),
                            FormatTime(FromProto(created->expire_time())));
@@ -100,7 +102,7 @@ absl::Status EnforceSuppressions(const Backend& backend) {
   return backend.coordinator.Write([&](const Tables& tables) -> absl::Status {
     ASSIGN_OR_RETURN(const std::vector<Suppression> suppressions,
                      Suppression::FromProtos(tables.alerts.InForce(WallTime())));
-    backend.sensor.alert_groups().SetSuppressions(suppressions);
+    backend.sensor.SetSuppressions(suppressions);
     return absl::OkStatus();
   });
 }

@@ -83,7 +83,8 @@ class ScoringStream {
     }
     batch.id = request_.batch_id();
     // Two clients may well both count their batches from 1, so the flows are part of the key.
-    batch.retry_key = batch.id.empty() ? std::nullopt : std::optional(request_.Fingerprint());
+    batch.origin.retry_key =
+        batch.id.empty() ? std::nullopt : std::optional(request_.Fingerprint());
     batch.models = sensor_.deployment();
     return absl::OkStatus();
   }
@@ -91,7 +92,7 @@ class ScoringStream {
   void Answer(Batch& batch) {
     batch.Record(sensor_, health_);
     EncodeResponse(batch.id, batch.verdicts.scores.incumbent,
-                   {sensor_.run(), batch.verdicts.first_flow}, response_bytes_);
+                   {batch.verdicts.run, batch.verdicts.first_flow}, response_bytes_);
     const grpc::Slice slice(response_bytes_);
     // It fails only if the call is over, and then so does the next read.
     stream_.Write(grpc::ByteBuffer(&slice, 1));

@@ -78,7 +78,8 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ApiAddresses
                                                               SourceHealth& clients) {
   std::unique_ptr<GrpcServer> server(new GrpcServer);
   auto& services = server->services_;
-  for (const auto make : {MakeAdminService, MakeAlertService, MakeLabelService, MakeModelService})
+  for (const auto make : {MakeAdminService, MakeAlertService, MakeIncidentService, MakeLabelService,
+                          MakeModelService})
     services.push_back(make(backend));
   services.push_back(MakeFlowService(backend, clients));
 

@@ -102,6 +102,29 @@ void AddFleetMetrics(const v1::FleetStatus& fleet, Time now, Exposition& out) {
   for (const v1::SensorStatus& sensor : fleet.sensors()) AddSensorMetrics(sensor, now, out);
 }
 
+void AddDetectionMetrics(const v1::DaemonStatus& status, Exposition& out) {
+  if (const v1::IncidentCounts& active = status.incidents(); status.has_incidents()) {
+    for (const auto& [severity, count] :
+         {std::pair("high", active.high()), std::pair("medium", active.medium()),
+          std::pair("low", active.low()), std::pair("info", active.info())})
+      out.Add("incidents", "Incidents that are open or confirmed.", count,
+              {{"severity", severity}});
+  }
+  if (!status.has_detection()) return;
+  const v1::DetectionStatus& detection = status.detection();
+  for (const auto& [direction, count] : {std::pair("outbound", detection.outbound_flows()),
+                                         std::pair("inbound", detection.inbound_flows()),
+                                         std::pair("internal", detection.internal_flows()),
+                                         std::pair("transit", detection.transit_flows())})
+    out.Add("judged_flows_total", "Flows that the behaviours judged.", count,
+            {{"direction", direction}});
+  for (const v1::TableStatus& table : detection.tables()) {
+    const MetricLabels labels = {{"table", table.name()}};
+    out.Add("table_entries", "Activities, names or profiles in memory.", table.entries(), labels);
+    out.Add("table_evicted_total", "Those dropped for lack of room.", table.evicted(), labels);
+  }
+}
+
 void AddModelMetrics(const v1::DaemonStatus& status, Time now, Exposition& out) {
   out.AddState("state", "What the daemon is doing.", status.state());
   out.Add("model_version", "The incumbent, or 0.", status.incumbent().version());
@@ -135,12 +158,13 @@ std::string MetricsText(const v1::DaemonStatus& status, const MetricCounts& coun
   // Prometheus would take for a reset and then a leap.
   out.Add("flows_total", "Flows scored.", counts.flows);
   out.Add("alerting_flows_total", "Flows that scored above the threshold.", counts.alerting_flows);
-  out.Add("alerts_total", "Alerts, each a group of such flows.", counts.alerts);
-  out.Add("suppressed_flows_total", "Such flows that a suppression kept out of alerts.",
+  out.Add("alerts_total", "Alerts raised.", counts.alerts);
+  out.Add("suppressed_flows_total", "Flows that a suppression kept out of findings or alerts.",
           counts.suppressed_flows);
   out.Add("windows_total", "Windows stored.", status.windows());
   out.Add("windows_lost_total", "Windows that could not be stored.", status.windows_lost());
   out.Add("proposals_total", "Proposals opened.", counts.proposals);
+  AddDetectionMetrics(status, out);
   AddModelMetrics(status, now, out);
   for (const v1::SourceStatus& source : status.sources()) AddSourceMetrics(source, out);
   if (status.has_fleet()) AddFleetMetrics(status.fleet(), now, out);

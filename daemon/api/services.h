@@ -9,7 +9,8 @@
 #include <grpcpp/server_context.h>
 
 #include "daemon/access/access.h"
-#include "daemon/roles/coordinator.h"
+#include "daemon/roles/checkpointer.h"
+#include "daemon/roles/incident_keeper.h"
 #include "daemon/sources/source_health.h"
 #include "lib/sensor/sensor.h"
 
@@ -19,7 +20,10 @@ namespace driftgate {
 struct Backend {
   Access& access;
   Coordinator& coordinator;
+  IncidentKeeper& incidents;
   Sensor& sensor;
+  // Null in a fleet's coordinator.
+  Checkpointer* checkpointer;
   std::function<absl::StatusOr<v1::DaemonStatus>()> status;
   std::string store_path;
 };
@@ -28,6 +32,7 @@ std::unique_ptr<grpc::Service> MakeFlowService(const Backend& backend, SourceHea
 std::unique_ptr<grpc::Service> MakeLabelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeIncidentService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAdminService(const Backend& backend);
 
 // These put what is stored in force. They do so on the coordinator's thread, so of two changes at
@@ -55,6 +60,7 @@ class GuardedService : public Generated::Service {
   template <typename Request, typename Handler>
   grpc::Status Serve(grpc::ServerContext* context, const Request&, Handler handler) const {
     const absl::StatusOr<Pass> pass = Admit(backend_.access, *context, *Request::descriptor());
+    if (pass.ok() && backend_.checkpointer != nullptr) backend_.checkpointer->AwaitWindows();
     const absl::Status status = pass.ok() ? handler(*pass) : pass.status();
     return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
   }

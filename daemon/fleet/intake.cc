@@ -12,13 +12,13 @@ constexpr Duration kParcelWait = std::chrono::milliseconds(500);
 }  // namespace
 
 Intake::Intake(Stream stream, const FleetOptions& options, const Lease& lease,
-               Coordinator& coordinator, AlertSink on_alert)
+               Coordinator& coordinator, IncidentKeeper& incidents)
     : stream_(stream),
       options_(options),
       names_(options.name),
       lease_(lease),
       coordinator_(coordinator),
-      on_alert_(std::move(on_alert)),
+      incidents_(incidents),
       worker_("reading " + names_.StreamName(stream), options.nats, names_.CoordinatorClient(),
               std::bind_front(&Intake::Open, this)) {}
 
@@ -59,9 +59,7 @@ absl::Status Intake::Deliver(std::string_view parcel, const std::string& sensor)
     return coordinator_.Receive(std::move(window));
   }
   ASSIGN_OR_RETURN(internal::Findings findings, UnpackFindings(parcel, sensor));
-  RETURN_IF_ERROR(coordinator_.Receive(findings, sensor));
-  for (const v1::Alert& alert : findings.alerts()) on_alert_(alert);
-  return absl::OkStatus();
+  return incidents_.Receive(findings, sensor);
 }
 
 absl::Status Intake::CountRefusal(const std::string& sensor, const absl::Status& refusal) {

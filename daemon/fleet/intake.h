@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "daemon/fleet/lease.h"
-#include "daemon/roles/coordinator.h"
+#include "daemon/roles/incident_keeper.h"
 
 namespace driftgate {
 
@@ -13,11 +13,8 @@ namespace driftgate {
 // disk or has been refused for good.
 class Intake {
  public:
-  // Called with each alert, once it is stored.
-  using AlertSink = std::function<void(const v1::Alert&)>;
-
   Intake(Stream stream, const FleetOptions& options, const Lease& lease, Coordinator& coordinator,
-         AlertSink on_alert);
+         IncidentKeeper& incidents);
 
   std::string problem() const { return worker_.problem(); }
 
@@ -32,7 +29,7 @@ class Intake {
   const FleetNames names_;
   const Lease& lease_;
   Coordinator& coordinator_;
-  const AlertSink on_alert_;
+  IncidentKeeper& incidents_;
   NatsWorker worker_;
 };
 

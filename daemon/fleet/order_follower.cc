@@ -106,7 +106,7 @@ absl::StatusOr<bool> OrderFollower::Take(const internal::Order& order, const Nat
   if (deployment.incumbent.version != sensor_.deployment().incumbent.version)
     spdlog::info("model {} is serving", deployment.incumbent.version);
   sensor_.Deploy(std::move(deployment));
-  sensor_.alert_groups().SetSuppressions(suppressions);
+  sensor_.SetSuppressions(suppressions);
   models_ = std::move(models);
   last_ = order;
   has_taken_ = true;

@@ -1,5 +1,7 @@
 #include "daemon/fleet/partition_source.h"
 
+#include <sstream>
+
 #include "lib/fleet/names.h"
 #include "lib/fleet/nats.h"
 #include "lib/fleet/published_flows.h"
@@ -12,30 +14,51 @@ constexpr Duration kShortestFetch = std::chrono::milliseconds(25);
 
 class PartitionSource final : public LiveSource {
  public:
-  PartitionSource(FleetOptions options, int partition, v1::FeatureSchema schema, ReadReport& report)
+  PartitionSource(FleetOptions options, int partition, v1::FeatureSchema schema,
+                  std::string_view checkpoint, ReadReport& report)
       : options_(std::move(options)),
         partition_(partition),
         schema_(std::move(schema)),
         report_(report),
-        held_(schema_) {}
+        held_(schema_) {
+    std::istringstream(std::string(checkpoint)) >> identity_.first >> identity_.second >> next_;
+  }
 
   absl::Status Poll(FlowBatch& batch, size_t limit, Duration wait, Time) override {
-    if (next_ == held_.size() && !draining_) {
+    if (!message_ && !draining_) {
       if (const absl::Status fetched = Fetch(std::max(wait, kShortestFetch)); !fetched.ok()) {
-        const absl::Status explained = nats_ ? nats_->WithObjection(fetched) : fetched;
-        queue_.reset();
-        nats_.reset();
-        // The input is not at fault, even if a file of secrets is.
-        return absl::UnavailableError(explained.message());
+        return Disconnect(fetched);
       }
     }
-    while (next_ < held_.size() && batch.size() < limit) batch.Copy(batch.size(), held_, next_++);
+    while (message_ && next_ < held_.size() && batch.size() < limit)
+      batch.Copy(batch.size(), held_, next_++);
     return absl::OkStatus();
   }
 
   void Drain() override { draining_ = true; }
 
+  // The last message, and how many of its flows have been polled. NATS sends it again if it was not
+  // acknowledged, and those flows are then passed over.
+  std::string Checkpoint() const override {
+    return fmt::format("{} {} {}", identity_.first, identity_.second, next_);
+  }
+
+  bool awaits_acknowledgement() const override { return message_ && next_ >= held_.size(); }
+
+  absl::Status Acknowledge() override {
+    const absl::Status status = std::exchange(message_, std::nullopt)->Acknowledge();
+    return status.ok() ? status : Disconnect(status);
+  }
+
  private:
+  absl::Status Disconnect(const absl::Status& failure) {
+    const absl::Status explained = nats_ ? nats_->WithObjection(failure) : failure;
+    queue_.reset();
+    nats_.reset();
+    // The input is not at fault, even if a file of secrets is.
+    return absl::UnavailableError(explained.message());
+  }
+
   absl::Status Fetch(Duration wait) {
     if (!queue_) {
       const FleetNames names(options_.name);
@@ -44,15 +67,11 @@ class PartitionSource final : public LiveSource {
           queue_, nats_->Consume(names.FlowStream(), names.FlowSubject(std::to_string(partition_)),
                                  fmt::format("partition-{}", partition_)));
     }
-    ASSIGN_OR_RETURN(const std::optional<NatsMessage> message, queue_->Next(wait));
-    if (!message) return absl::OkStatus();
-    RETURN_IF_ERROR(message->Acknowledge());
-    // An acknowledgement can be lost with its server.
-    if (std::exchange(last_message_, message->identity()) == message->identity())
-      return absl::OkStatus();
+    ASSIGN_OR_RETURN(message_, queue_->Next(wait));
+    if (!message_) return absl::OkStatus();
+    if (std::exchange(identity_, message_->identity()) != message_->identity()) next_ = 0;
     held_.Resize(0);
-    next_ = 0;
-    ReadPublishedFlows(message->data(), schema_, held_, report_);
+    ReadPublishedFlows(message_->data(), schema_, held_, report_);
     return absl::OkStatus();
   }
 
@@ -62,7 +81,9 @@ class PartitionSource final : public LiveSource {
   ReadReport& report_;
   std::unique_ptr<Nats> nats_;
   std::optional<NatsSubscription> queue_;
-  std::optional<std::pair<uint64_t, int64_t>> last_message_;
+  // Until it is acknowledged.
+  std::optional<NatsMessage> message_;
+  std::pair<uint64_t, int64_t> identity_;
   // The last message's flows, and the first of them that has not been polled.
   FlowBatch held_;
   size_t next_ = 0;
@@ -72,8 +93,9 @@ class PartitionSource final : public LiveSource {
 }  // namespace
 
 std::unique_ptr<LiveSource> OpenPartition(const FleetOptions& options, int partition,
-                                          const v1::FeatureSchema& schema, ReadReport& report) {
-  return std::make_unique<PartitionSource>(options, partition, schema, report);
+                                          const v1::FeatureSchema& schema,
+                                          std::string_view checkpoint, ReadReport& report) {
+  return std::make_unique<PartitionSource>(options, partition, schema, checkpoint, report);
 }
 
 }  // namespace driftgate

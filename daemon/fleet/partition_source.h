@@ -8,9 +8,9 @@
 namespace driftgate {
 
 // One partition of the flows that are published to a fleet. It connects when it is first polled. A
-// message is acknowledged once it is read, so a sensor that is killed loses the flows that it
-// holds, as it would those of a capture.
+// message is acknowledged once all that its flows brought about is on disk.
 std::unique_ptr<LiveSource> OpenPartition(const FleetOptions& options, int partition,
-                                          const v1::FeatureSchema& schema, ReadReport& report);
+                                          const v1::FeatureSchema& schema,
+                                          std::string_view checkpoint, ReadReport& report);
 
 }  // namespace driftgate

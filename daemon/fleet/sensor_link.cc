@@ -32,7 +32,7 @@ SensorLink::SensorLink(const Settings& settings, TrustedKeys keys, internal::Ord
     : options_(settings.fleet),
       names_(options_.name),
       sensor_(sensor),
-      uplink_(options_, sensor.run(), keeper),
+      uplink_(options_, keeper),
       follower_(settings, std::move(keys), std::move(last), keeper, sensor) {}
 
 absl::StatusOr<std::unique_ptr<SensorLink>> SensorLink::Start(const Settings& settings,
@@ -108,6 +108,7 @@ void SensorLink::Report(const v1::DaemonStatus& status) {
 
 void SensorLink::Describe(v1::DaemonStatus& status) {
   // The rest is of a controller that has no work.
+  status.clear_incidents();
   status.clear_policy();
   status.clear_monitor();
   status.clear_wait_seconds();

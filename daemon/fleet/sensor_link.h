@@ -20,6 +20,7 @@ class SensorLink {
   static absl::StatusOr<std::unique_ptr<SensorLink>> Start(const Settings& settings,
                                                            Coordinator& keeper, Sensor& sensor);
 
+  const std::string& name() const { return options_.sensor; }
   Uplink& uplink() { return uplink_; }
   // Whether it has had any, even one that names no model.
   bool has_order() const { return follower_.has_taken(); }

@@ -5,7 +5,7 @@
 namespace driftgate {
 namespace {
 
-constexpr Duration kFindingsInterval = std::chrono::seconds(5);
+constexpr int kMaxUnspooledReports = 16'384;
 constexpr Duration kLastSending = std::chrono::seconds(2);
 
 }  // namespace
@@ -19,10 +19,9 @@ void Uplink::DropStrangers(const std::string& sensor, SpoolTable& spool) {
     spool.DropFirst();
 }
 
-Uplink::Uplink(const FleetOptions& options, std::string run, Coordinator& keeper)
+Uplink::Uplink(const FleetOptions& options, Coordinator& keeper)
     : options_(options),
       names_(options.name),
-      run_(std::move(run)),
       keeper_(keeper),
       worker_("sending windows", options.nats, names_.SensorClient(options.sensor),
               [this](Nats& nats) -> NatsWorker::Step {
@@ -30,44 +29,35 @@ Uplink::Uplink(const FleetOptions& options, std::string run, Coordinator& keeper
               }) {}
 
 Uplink::~Uplink() {
-  SpoolFindings();
   if (!problem().empty()) return;
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, kLastSending, [this] { return sent_ == spooled_; });
 }
 
-void Uplink::Add(internal::Window window) {
-  const int64_t flows = window.flows();
-  Spool({Stream::kWindows, flows, PackWindow(std::move(window))});
-}
-
-void Uplink::Add(const internal::Findings& findings, Time now) {
-  const std::lock_guard lock(findings_mutex_);
-  findings_.MergeFrom(findings);
-  if (findings_.ByteSizeLong() == 0 ||
-      std::chrono::abs(now - findings_spooled_) < kFindingsInterval)
-    return;
-  findings_spooled_ = now;
-  SpoolFindings();
-}
-
-void Uplink::SpoolFindings() {
-  for (internal::Findings& part : SplitFindings(std::exchange(findings_, {}))) {
-    part.set_run(run_);
-    part.set_number(++findings_number_);
-    Spool({Stream::kFindings, part.alerts_size(), PackFindings(part)});
-  }
-}
-
-void Uplink::Spool(const SpooledParcel& parcel) {
-  const absl::Status stored = keeper_.Write([&](Tables& tables) {
-    tables.spool.Push(parcel, options_.spool_megabytes << 20);
-    return absl::OkStatus();
-  });
+absl::Status Uplink::Add(Checkpoint& checkpoint, const Coordinator::Writer& first,
+                         Durability durability) {
+  std::vector<SpooledParcel> parcels;
+  for (internal::Window& window : checkpoint.windows)
+    parcels.push_back({Stream::kWindows, window.flows(), PackWindow(std::move(window))});
+  internal::Findings findings = std::exchange(unspooled_reports_, {});
+  findings.MergeFrom(checkpoint.findings);
+  for (const internal::Findings& part : SplitFindings(findings))
+    parcels.push_back({Stream::kFindings, part.alerts_size(), PackFindings(part)});
+  const auto spool = [&](Tables& tables) {
+    for (const SpooledParcel& parcel : parcels)
+      tables.spool.Push(parcel, options_.spool_megabytes << 20);
+    return first(tables);
+  };
+  const absl::Status stored = keeper_.Write(spool, durability);
+  if (!stored.ok() && findings.reports_size() <= kMaxUnspooledReports)
+    unspooled_reports_.mutable_reports()->Swap(findings.mutable_reports());
   const std::lock_guard lock(mutex_);
-  if (!stored.ok()) CountAsLost(parcel, unspooled_);
+  for (const SpooledParcel& parcel : parcels) {
+    if (!stored.ok()) CountAsLost(parcel, unspooled_);
+  }
   ++spooled_;
   changed_.notify_all();
+  return stored;
 }
 
 absl::Status Uplink::SendFirst(Nats& nats, const std::stop_token& stop) {

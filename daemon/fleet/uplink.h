@@ -8,6 +8,7 @@
 #include "daemon/fleet/worker.h"
 #include "daemon/roles/coordinator.h"
 #include "lib/fleet/names.h"
+#include "lib/sensor/checkpoint.h"
 
 namespace driftgate {
 
@@ -20,32 +21,26 @@ class Uplink {
   static void DropStrangers(const std::string& sensor, SpoolTable& spool);
 
   // `keeper` has the sensor's store.
-  Uplink(const FleetOptions& options, std::string run, Coordinator& keeper);
+  Uplink(const FleetOptions& options, Coordinator& keeper);
   // While NATS is there, gives the spool a moment to empty.
   ~Uplink();
 
-  // `window` has its schema.
-  void Add(internal::Window window);
-  // They are held for a few seconds, as each message costs the coordinator a sync.
-  void Add(const internal::Findings& findings, Time now);
+  // Spools a checkpoint's windows, which have their schema, and its findings, in one transaction
+  // with what `first` writes. If that fails, its reports are spooled with the next.
+  absl::Status Add(Checkpoint& checkpoint, const Coordinator::Writer& first, Durability durability);
 
   v1::SpoolStatus Describe();
   std::string problem() const { return worker_.problem(); }
 
  private:
-  void SpoolFindings();
-  void Spool(const SpooledParcel& parcel);
   absl::Status SendFirst(Nats& nats, const std::stop_token& stop);
 
   const FleetOptions options_;
   const FleetNames names_;
-  const std::string run_;
   Coordinator& keeper_;
 
-  std::mutex findings_mutex_;
-  internal::Findings findings_;
-  Time findings_spooled_;
-  int64_t findings_number_ = 0;
+  // Used by Add, which is called by one thread at a time.
+  internal::Findings unspooled_reports_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

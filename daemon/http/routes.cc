@@ -9,6 +9,7 @@
 #include "driftgate/v1/admin_service.pb.h"
 #include "driftgate/v1/alert_service.pb.h"
 #include "driftgate/v1/flow_service.pb.h"
+#include "driftgate/v1/incident_service.pb.h"
 #include "driftgate/v1/label_service.pb.h"
 #include "driftgate/v1/model_service.pb.h"
 #include "lib/base/text.h"
@@ -49,6 +50,15 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/freeze", "ModelService.Freeze"},
     {"POST", "/v1/unfreeze", "ModelService.Unfreeze"},
 
+    {"GET", "/v1/incidents", "IncidentService.ListIncidents"},
+    {"GET", "/v1/incidents/{id}", "IncidentService.GetIncident"},
+    {"POST", "/v1/incidents/{id}/confirm", "IncidentService.ConfirmIncident"},
+    {"POST", "/v1/incidents/{id}/dismiss", "IncidentService.DismissIncident"},
+    {"POST", "/v1/incidents/{id}/close", "IncidentService.CloseIncident"},
+    {"POST", "/v1/incidents/{id}/reopen", "IncidentService.ReopenIncident"},
+    {"POST", "/v1/incidents/{id}/assign", "IncidentService.AssignIncident"},
+    {"POST", "/v1/incidents/{id}/note", "IncidentService.NoteIncident"},
+
     {"GET", "/v1/alerts", "AlertService.ListAlerts"},
     {"GET", "/v1/suppressions", "AlertService.ListSuppressions"},
     {"POST", "/v1/suppressions", "AlertService.CreateSuppression"},
@@ -82,9 +92,12 @@ std::span<const Route> Routes() { return kRoutes; }
 
 const google::protobuf::MethodDescriptor& Route::rpc() const {
   // Naming a message of each service's file is what links that file's descriptors in.
-  static const std::array messages = {v1::Caller::descriptor(), v1::Alert::descriptor(),
-                                      v1::ScoreFlowsRequest::descriptor(), v1::Probe::descriptor(),
-                                      v1::ActionResult::descriptor()};
+  static const std::array messages = {v1::Caller::descriptor(),
+                                      v1::Alert::descriptor(),
+                                      v1::ScoreFlowsRequest::descriptor(),
+                                      v1::Probe::descriptor(),
+                                      v1::ActionResult::descriptor(),
+                                      v1::GetIncidentRequest::descriptor()};
   const auto* found =
       messages[0]->file()->pool()->FindMethodByName("driftgate.v1." + std::string(rpc_name));
   Require(found != nullptr, "a route names an RPC");

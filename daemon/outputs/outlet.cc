@@ -101,11 +101,11 @@ class Outlet::Queue {
     status_.set_path(ValidUtf8(path));
   }
 
-  void Push(std::string line) {
+  void Push(std::string line, int64_t number) {
     const std::lock_guard lock(mutex_);
     if (bytes_ + line.size() > kMaxQueuedBytes) return status_.set_dropped(status_.dropped() + 1);
     bytes_ += line.size();
-    lines_.push_back(std::move(line));
+    lines_.emplace_back(std::move(line), number);
     changed_.notify_all();
   }
 
@@ -123,17 +123,30 @@ class Outlet::Queue {
       changed_.wait(lock, [&] { return closing_ || !lines_.empty(); });
       if (lines_.empty()) break;
       // Adding to a deque moves nothing that is in it.
-      const std::string& line = lines_.front();
+      const auto& [line, number] = lines_.front();
       lock.unlock();
       result = writer.Write(line);
       lock.lock();
       if (!result.ok()) continue;
       bytes_ -= line.size();
+      written_through_ = std::max(written_through_, number);
       lines_.pop_front();
+      changed_.notify_all();
       status_.set_written(status_.written() + 1);
     }
     drained_ = true;
     changed_.notify_all();
+  }
+
+  void Flush() {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, kOutletGrace,
+                      [&] { return lines_.empty() || !status_.problem().empty(); });
+  }
+
+  int64_t written_through() const {
+    const std::lock_guard lock(mutex_);
+    return written_through_;
   }
 
   // Whether Drain has returned.
@@ -166,7 +179,8 @@ class Outlet::Queue {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   v1::OutputStatus status_;
-  std::deque<std::string> lines_;
+  std::deque<std::pair<std::string, int64_t>> lines_;
+  int64_t written_through_ = 0;
   size_t bytes_ = 0;
   bool closing_ = false;
   bool drained_ = false;
@@ -186,9 +200,13 @@ Outlet::~Outlet() {
   }
 }
 
-void Outlet::Write(std::string_view prefix, const std::string& line) {
-  queue_->Push(kind_ == Kind::kFile ? line + "\n" : std::string(prefix) + line);
+void Outlet::Write(std::string_view prefix, const std::string& line, int64_t number) {
+  queue_->Push(kind_ == Kind::kFile ? line + "\n" : std::string(prefix) + line, number);
 }
+
+int64_t Outlet::written_through() const { return queue_->written_through(); }
+
+void Outlet::Flush() { queue_->Flush(); }
 
 v1::OutputStatus Outlet::Describe() const { return queue_->Describe(); }
 

@@ -26,8 +26,13 @@ class Outlet {
   // Gives the waiting lines a moment, and then abandons them.
   ~Outlet();
 
-  // Never waits. `prefix` is syslog's priority and tag, which a file does without.
-  void Write(std::string_view prefix, const std::string& line);
+  // Never waits. `prefix` is syslog's priority and tag, which a file does without. A line
+  // may have a `number`, higher than any before it.
+  void Write(std::string_view prefix, const std::string& line, int64_t number = 0);
+  // The number of the last line that has been written, or 0.
+  int64_t written_through() const;
+  // Gives the waiting lines a moment, unless writing is failing.
+  void Flush();
   v1::OutputStatus Describe() const;
 
  private:

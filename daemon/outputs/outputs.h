@@ -1,9 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "daemon/outputs/outlet.h"
 #include "driftgate/v1/alert_service.pb.h"
@@ -11,12 +14,24 @@
 
 namespace driftgate {
 
-// The two streams that a SIEM reads: alerts, and events. Thread-safe, and only Configure waits.
+// The two streams that a SIEM reads: alerts, and events. Thread-safe, and only Configure and Flush
+// wait for an output.
 class Outputs {
  public:
   // Keeps each outlet whose path is as it was.
   void Configure(const ServiceOptions& options);
 
+  // Tells each output of alerts that does not know its place where to go on: after the alert that
+  // `places` gives for its name or, if it is new, after `last_id`.
+  void ResumeAlerts(const std::map<std::string, int64_t>& places, int64_t last_id);
+  // Gives each such output the stored alerts up to `last_id` that it lacks, as far as it has room.
+  using AlertReader = std::function<std::vector<v1::Alert>(int64_t after, int limit)>;
+  void FeedAlerts(int64_t last_id, const AlertReader& read);
+  // The last alert that each has written.
+  std::map<std::string, int64_t> AlertPlaces() const;
+  void Flush();
+
+  // For an alert that could not be stored.
   void Write(const v1::Alert& alert);
   void Write(const v1::Event& event);
   void Describe(v1::DaemonStatus& status) const;
@@ -25,6 +40,12 @@ class Outputs {
   struct Entry {
     std::string path;
     std::unique_ptr<Outlet> outlet;
+    // Of alerts: the last that was written before `outlet` was made, and the last that it was
+    // given.
+    std::optional<int64_t> resumed_after;
+    int64_t given_through = 0;
+
+    int64_t place() const { return std::max(*resumed_after, outlet->written_through()); }
   };
 
   void Set(Outlet::Kind kind, const std::string& name, const std::string& path);

@@ -6,19 +6,14 @@
 #include <boost/asio/post.hpp>
 
 #include "daemon/roles/priority.h"
-#include "lib/fleet/arrivals.h"
 #include "lib/labels/label_status.h"
 #include "lib/runtime/pruning.h"
 
 namespace driftgate {
 namespace {
 
-// With this many windows waiting, scoring waits too, and so do the clients that feed it.
-constexpr int kMaxQueuedWindows = 16;
 constexpr auto kTickInterval = std::chrono::seconds(1);
 constexpr auto kPruneInterval = std::chrono::hours(1);
-// A read stops waiting for queued windows if other work keeps them waiting this long.
-constexpr auto kLongestWaitBehindOtherWork = std::chrono::seconds(1);
 // Flows have stopped once none has come for so many ticks.
 constexpr int kIdleTicks = 5;
 
@@ -177,34 +172,25 @@ bool Coordinator::IsIdle() {
   return quiet_ticks_ == kIdleTicks;
 }
 
-void Coordinator::Enqueue(internal::Window window) {
-  auto closed = std::make_shared<const internal::Window>(std::move(window));
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return windows_enqueued_ - windows_done_ < kMaxQueuedWindows; });
-  ++windows_enqueued_;
-  boost::asio::post(thread_, [this, closed = std::move(closed)] {
-    spdlog::debug("window of {} flows and {} alerts", closed->flows(), closed->alerts());
-    std::unique_lock held(mutex_);
-    is_storing_window_ = true;
-    held.unlock();
-    const bool stored = Dispatch(WindowClosed{closed});
-    held.lock();
-    is_storing_window_ = false;
-    ++windows_done_;
-    if (!stored) ++windows_lost_;
-    changed_.notify_all();
+absl::Status Coordinator::AddWindows(std::vector<internal::Window> windows, const Writer& first,
+                                     bool relabels, Durability durability) {
+  if (windows.empty() && !relabels) return Write(first, durability);
+  return Call([&] {
+    std::vector<Event> events;
+    for (internal::Window& window : windows) {
+      spdlog::debug("window of {} flows and {} alerts", window.flows(), window.alerts());
+      if (runtime_->controller().incumbent()) window.clear_schema();
+      events.emplace_back(
+          WindowClosed{std::make_shared<const internal::Window>(std::move(window))});
+    }
+    if (relabels) events.emplace_back(LabelsArrived{});
+    const absl::StatusOr<Effects> effects =
+        runtime_->DispatchAll(std::move(events), Now(), first, durability);
+    Apply(effects);
+    const std::lock_guard lock(mutex_);
+    if (!effects.ok()) windows_lost_ += std::ssize(windows);
+    return effects.ok() ? absl::OkStatus() : effects.status();
   });
-}
-
-// So that a client that sends flows and then asks about them finds them.
-void Coordinator::AwaitQueuedWindows() {
-  std::unique_lock lock(mutex_);
-  for (const int64_t wanted = windows_enqueued_; windows_done_ < wanted;) {
-    const int64_t done = windows_done_;
-    const auto has_moved = [&] { return windows_done_ > done; };
-    if (!changed_.wait_for(lock, kLongestWaitBehindOtherWork, has_moved) && !is_storing_window_)
-      return;
-  }
 }
 
 absl::Status Coordinator::Receive(internal::Window window) {
@@ -213,15 +199,6 @@ absl::Status Coordinator::Receive(internal::Window window) {
     Apply(effects);
     return effects.ok() ? absl::OkStatus() : effects.status();
   });
-}
-
-absl::Status Coordinator::Receive(internal::Findings& findings, const std::string& sensor) {
-  const auto store = [&](Tables& tables) {
-    return StoreFindings(findings, sensor, runtime_->controller().schema(), tables, tables.sensors,
-                         Now());
-  };
-  if (findings.hits().empty()) return Write(store, Durability::kSynced);
-  return Relabel([&](Tables& tables, const Controller&, Time) { return store(tables); });
 }
 
 bool Coordinator::Dispatch(Event event) {
@@ -251,7 +228,6 @@ void Coordinator::Apply(const absl::StatusOr<Effects>& effects) {
 }
 
 absl::Status Coordinator::Read(const Reader& read) {
-  AwaitQueuedWindows();
   std::shared_ptr<const Controller> controller;
   return store_->Read([&](const Tables& tables) { return read(tables, *controller); },
                       [&] { controller = published_; });
@@ -350,6 +326,7 @@ absl::StatusOr<v1::DaemonStatus> Coordinator::Status() {
     status.set_windows_lost(windows_lost_);
     status.set_store_error(store_error_);
     lock.unlock();
+    *status.mutable_incidents() = tables.incidents.CountActive();
     DescribeLabels(tables, ServedBy(controller), label_options, WallTime(), status);
     status.set_release(DRIFTGATE_VERSION);
     if (!controller.incumbent()) return absl::OkStatus();

@@ -35,22 +35,19 @@ class Coordinator {
   // Opens the store at `path`, which the caller has locked, and picks up where it was left.
   static absl::StatusOr<std::unique_ptr<Coordinator>> Start(const Settings& settings,
                                                             const std::string& path, Hooks hooks);
-  // Waits for the queued windows and for a running training, which cannot be cancelled. No call may
+  // Waits for a running training, which cannot be cancelled. No call may
   // be under way.
   ~Coordinator();
 
-  // A window of this daemon's own sensor. It waits only while too many others do.
-  void Enqueue(internal::Window window);
-  // What a fleet's sensor has sent. It is on disk when these return. AlreadyExists means that it
+  // What a fleet's sensor has sent. It is on disk when this returns. AlreadyExists means that it
   // was before, and InvalidArgument that it never will be.
   absl::Status Receive(internal::Window window);
-  absl::Status Receive(internal::Findings& findings, const std::string& sensor);
   // Flows are taken to have stopped once this has been the same for a while.
   void NoteActivity(int64_t count) { activity_ = count; }
 
   // Runs `read` on the calling thread, with the store and the controller as they were at one
-  // moment. It sees every change whose call has returned, and the windows that were enqueued
-  // before. It is not for a hook, or for a function that another of these methods is running.
+  // moment. It sees every change whose call has returned. It is not for a hook, or for a function
+  // that another of these methods is running.
   using Reader = std::function<absl::Status(const Tables&, const Controller&)>;
   absl::Status Read(const Reader& read);
   // Writes a copy of the store to a new file, on the calling thread.
@@ -69,6 +66,11 @@ class Coordinator {
   // For what the controller has no part in.
   using Writer = std::function<absl::Status(Tables&)>;
   absl::Status Write(const Writer& write, Durability durability = Durability::kDeferred);
+
+  // The windows of this daemon's own sensor, in one transaction with what `first` writes. With
+  // `relabels`, that may have stored labels.
+  absl::Status AddWindows(std::vector<internal::Window> windows, const Writer& first, bool relabels,
+                          Durability durability);
 
   // For such a change by a person: `change` makes it and says what it did, for an event in
   // `actor`'s name. Both are on disk when this returns.
@@ -100,7 +102,6 @@ class Coordinator {
   // Reads the machine's clocks, and tells the store. The coordinator's thread has no other clock.
   Time Now();
   absl::StatusOr<Runtime> OpenRuntime(const LoopOptions& options, AnalystEvidence& analyst);
-  void AwaitQueuedWindows();
   absl::Status Resume(const Settings& settings);
   // `make` may write, in the event's transaction.
   absl::Status Tell(const std::function<absl::Status(Tables&, v1::Event&)>& make);
@@ -138,11 +139,7 @@ class Coordinator {
   std::mutex mutex_;
   std::condition_variable changed_;
   // Guarded by `mutex_`.
-  int64_t windows_enqueued_ = 0;
-  // Stored or lost.
-  int64_t windows_done_ = 0;
   int64_t windows_lost_ = 0;
-  bool is_storing_window_ = false;
   std::string store_error_;
   LabelOptions label_options_;
   int64_t last_sequence_ = 0;

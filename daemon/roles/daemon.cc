@@ -25,7 +25,8 @@ bool SteersTheLoop(std::string_view key) {
 }
 
 bool SteersTheService(std::string_view key) {
-  return IsIn(key, {"log_level", "api", "alerts", "events"}) || key.starts_with("fleet.canar");
+  return IsIn(key, {"log_level", "api", "alerts", "events", "incidents"}) ||
+         key.starts_with("fleet.canar");
 }
 
 // Random rather than counted, so that flow ids differ even after a restore from an old copy.
@@ -62,8 +63,8 @@ Daemon::Daemon(Settings settings)
       store_path_(settings_.daemon.state_dir + "/state.db"),
       role_(settings_.fleet.role()),
       access_(role_),
-      sensor_(settings_.loop.window, NewRunName(settings_.fleet), settings_.loop.controller.seed,
-              std::bind_front(&Daemon::OnWindow, this)) {}
+      sensor_(settings_.loop.window, settings_.detection, NewRunName(settings_.fleet),
+              settings_.loop.controller.seed) {}
 
 absl::Status Daemon::Lock(const std::string& socket_path) {
   const std::string& directory = settings_.daemon.state_dir;
@@ -88,7 +89,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Settings& settings) 
   RETURN_IF_ERROR(CheckHttpSettings(settings.service));
   std::unique_ptr<Daemon> daemon(new Daemon(settings));
   Settings reading = settings;
-  reading.input.on_signature = std::bind_front(&SignatureInbox::Add, &daemon->signatures_);
+  reading.input.sightings = true;
   ASSIGN_OR_RETURN(std::vector<SourcePlan> plans, PlanSources(reading));
   RETURN_IF_ERROR(CheckRole(settings, !plans.empty()));
   RETURN_IF_ERROR(daemon->Lock(addresses.socket_path));
@@ -108,8 +109,6 @@ absl::Status Daemon::StartHalves() {
   hooks.on_deployment = [this](const Deployment& deployment) { sensor_.Deploy(deployment); };
   ASSIGN_OR_RETURN(coordinator_, Coordinator::Start(settings_, store_path_, std::move(hooks)));
   RETURN_IF_ERROR(coordinator_->Read([&](const Tables&, const Controller& controller) {
-    flows_before_ = controller.state().flows();
-    alerts_before_ = controller.state().alerts();
     if (controller.schema() == nullptr) return absl::OkStatus();
     sensor_.Adopt(*controller.schema());
     if (role_ != v1::DAEMON_ROLE_SENSOR) return absl::OkStatus();
@@ -118,21 +117,72 @@ absl::Status Daemon::StartHalves() {
         "the sensor an empty one",
         Printable(settings_.daemon.state_dir));
   }));
+  ASSIGN_OR_RETURN(incidents_, IncidentKeeper::Start(settings_.incidents, *coordinator_, outputs_));
 
   if (role_ == v1::DAEMON_ROLE_SENSOR) {
     ASSIGN_OR_RETURN(sensor_link_, SensorLink::Start(settings_, *coordinator_, sensor_));
   } else if (role_ == v1::DAEMON_ROLE_COORDINATOR) {
     const bool has_model = sensor_.deployment().incumbent.version != 0;
     ASSIGN_OR_RETURN(lease_, Lease::Take(settings_.fleet, settings_.daemon.state_dir, has_model));
-    const auto on_alert = [this](const v1::Alert& alert) { outputs_.Write(alert); };
     ASSIGN_OR_RETURN(coordinator_link_,
-                     CoordinatorLink::Start(settings_, *lease_, *coordinator_, on_alert));
+                     CoordinatorLink::Start(settings_, *lease_, *coordinator_, *incidents_));
   }
-  return absl::OkStatus();
+  return StartCheckpoints();
+}
+
+absl::Status Daemon::StartCheckpoints() {
+  internal::Unfinished unfinished;
+  RETURN_IF_ERROR(coordinator_->Read([&](const Tables& tables, const Controller&) {
+    const CheckpointTable stored(tables.db);
+    unfinished = stored.Unfinished();
+    return coordinator_link_ ? absl::OkStatus() : sensor_.Restore(stored);
+  }));
+  if (unfinished.has_window() || !unfinished.findings().alerts().empty()) {
+    Checkpoint finishing = Checkpointer::Finishing(std::move(unfinished), sensor_);
+    RETURN_IF_ERROR(Keep(finishing, Durability::kSynced));
+  }
+  if (coordinator_link_) return absl::OkStatus();
+  checkpointer_ = std::make_unique<Checkpointer>(sensor_, std::bind_front(&Daemon::Keep, this));
+  return coordinator_->Read([&](const Tables&, const Controller& controller) {
+    flows_before_ = controller.state().flows();
+    alerts_before_ = controller.state().alerts();
+    if (controller.schema() != nullptr) sensor_.Adopt(*controller.schema());
+    return absl::OkStatus();
+  });
+}
+
+absl::Status Daemon::Keep(Checkpoint& checkpoint, Durability durability) {
+  internal::Findings& findings = checkpoint.findings;
+  // A fleet's sensor writes its own groups of alerts, and leaves the rest to its coordinator.
+  internal::Findings groups;
+  if (sensor_link_) {
+    for (v1::Alert& alert : *findings.mutable_alerts()) alert.set_sensor(sensor_link_->name());
+    *groups.mutable_alerts() = findings.alerts();
+    for (internal::Window& window : checkpoint.windows) {
+      if (!window.has_schema()) *window.mutable_schema() = *sensor_.schema();
+    }
+  }
+  const bool relabels = !sensor_link_ && !findings.hits().empty();
+  const auto transaction = [&](const Coordinator::Writer& write_findings) {
+    const auto first = [&](Tables& tables) -> absl::Status {
+      CheckpointTable(tables.db).Put(checkpoint);
+      if (relabels) {
+        v1::SubmitSignatureHitsRequest hits;
+        *hits.mutable_hits() = findings.hits();
+        RETURN_IF_ERROR(JoinSignatureHits(hits, tables, WallTime()).status());
+      }
+      return write_findings(tables);
+    };
+    if (sensor_link_) return sensor_link_->uplink().Add(checkpoint, first, durability);
+    return coordinator_->AddWindows(std::move(checkpoint.windows), first, relabels, durability);
+  };
+  return incidents_->Add(sensor_link_ ? groups : findings, transaction, /*comes_again=*/false);
 }
 
 absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<SourcePlan> plans) {
-  const Backend backend{access_, *coordinator_, sensor_, std::bind_front(&Daemon::Status, this),
+  const auto sync = [this] { return checkpointer_->Sync(); };
+  const Backend backend{access_,    *coordinator_,       *incidents_,
+                        sensor_,    checkpointer_.get(), std::bind_front(&Daemon::Status, this),
                         store_path_};
   // A sensor's come with its deployment.
   if (!sensor_link_) RETURN_IF_ERROR(EnforceSuppressions(backend));
@@ -141,7 +191,7 @@ absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<Sou
     ASSIGN_OR_RETURN(first_schema_, FirstSchema(settings_));
     OfferFirstSchema();
   }
-  sources_ = std::make_unique<Sources>(std::move(plans), settings_, sensor_);
+  sources_ = std::make_unique<Sources>(std::move(plans), settings_, sensor_, sync);
 
   // No status is given until the addresses are known.
   const std::lock_guard lock(mutex_);
@@ -160,26 +210,20 @@ Daemon::~Daemon() {
   coordinator_->StopWatching();
   server_.reset();
   sources_.reset();
-  sensor_.Flush();
-  PassOnFindings(WallTime(), /*all=*/true);
+  checkpointer_.reset();
 }
 
 void Daemon::Configure() {
   outputs_.Configure(settings_.service);
   access_.SetLimits(settings_.service.limits);
-  sensor_.alert_groups().SetSpan(settings_.service.alert_span);
+  if (incidents_) incidents_->Configure(settings_.incidents);
+  sensor_.SetAlertSpan(settings_.service.alert_span);
   if (coordinator_link_) coordinator_link_->SetRolloutOptions(settings_.fleet.rollout);
 }
 
 // A new sensor waits to hear whether its fleet has features already.
 void Daemon::OfferFirstSchema() {
   if (first_schema_ && (!sensor_link_ || sensor_link_->has_order())) sensor_.Adopt(*first_schema_);
-}
-
-void Daemon::OnWindow(internal::Window window) {
-  if (!sensor_link_) return coordinator_->Enqueue(std::move(window));
-  *window.mutable_schema() = *sensor_.schema();
-  sensor_link_->uplink().Add(std::move(window));
 }
 
 absl::Status Daemon::Reload(const Settings& next) {
@@ -213,6 +257,7 @@ absl::StatusOr<v1::DaemonStatus> Daemon::Status() {
     status.set_alerts(alerts_before_ + sensor_.alerts());
     if (!status.has_schema() && sensor_.schema() != nullptr)
       *status.mutable_schema() = *sensor_.schema();
+    *status.mutable_detection() = sensor_.DescribeDetection();
     sources_->Describe(WallTime(), status);
   }
   if (sensor_link_) sensor_link_->Describe(status);
@@ -235,37 +280,8 @@ std::string Daemon::Summary() {
                      problem.empty() ? "waiting for " + status->waiting_for() : problem);
 }
 
-void Daemon::PassOnFindings(Time now, bool all) {
-  internal::Findings findings;
-  for (v1::Alert& alert : sensor_.alert_groups().Take(now, all)) {
-    if (sensor_link_) alert.set_sensor(settings_.fleet.sensor);
-    *findings.add_alerts() = std::move(alert);
-  }
-  const auto store = [&](Tables& tables) {
-    for (v1::Alert& alert : *findings.mutable_alerts()) tables.alerts.Add(alert, now);
-    return absl::OkStatus();
-  };
-  const bool stored = findings.alerts().empty() || coordinator_->Write(store).ok();
-  for (v1::Alert& alert : *findings.mutable_alerts()) {
-    if (!stored) alert.clear_id();
-    outputs_.Write(alert);
-  }
-
-  v1::SubmitSignatureHitsRequest hits = signatures_.Take();
-  if (sensor_link_) {
-    findings.mutable_hits()->Swap(hits.mutable_hits());
-    sensor_link_->uplink().Add(findings, now);
-  } else if (!hits.hits().empty()) {
-    // The coordinator reports a failing store itself.
-    coordinator_
-        ->Relabel([&](Tables& tables, const Controller&, Time at) {
-          return JoinSignatureHits(hits, tables, at).status();
-        })
-        .IgnoreError();
-  }
-}
-
 void Daemon::Tick(Time now) {
+  incidents_->Tick(now);
   if (coordinator_link_) {
     access_.SetStandingBy(lease_->denied());
     coordinator_->NoteActivity(coordinator_link_->Activity());
@@ -275,7 +291,6 @@ void Daemon::Tick(Time now) {
   sources_->Tick(now);
   sensor_.Tick(now);
   coordinator_->NoteActivity(sensor_.flows());
-  PassOnFindings(now, /*all=*/false);
   if (!sensor_link_) return;
   if (const absl::StatusOr<v1::DaemonStatus> status = Status(); status.ok())
     sensor_link_->Report(*status);

@@ -8,8 +8,8 @@
 
 #include "daemon/access/access.h"
 #include "daemon/outputs/outputs.h"
-#include "daemon/roles/coordinator.h"
-#include "daemon/sources/signature_inbox.h"
+#include "daemon/roles/checkpointer.h"
+#include "daemon/roles/incident_keeper.h"
 #include "daemon/sources/sources.h"
 #include "lib/base/file.h"
 
@@ -33,7 +33,7 @@ class Daemon {
  public:
   // It is serving when this returns.
   static absl::StatusOr<std::unique_ptr<Daemon>> Start(const Settings& settings);
-  // Gives calls a moment to end, drains the sources, writes the open alerts, then stops.
+  // Gives calls a moment to end, drains the sources, stores what came of their flows, then stops.
   ~Daemon();
 
   // Of the Unix socket.
@@ -59,9 +59,9 @@ class Daemon {
   absl::Status StartServing(const ApiAddresses& addresses, std::vector<SourcePlan> plans);
   void Configure();
   void OfferFirstSchema();
-  void OnWindow(internal::Window window);
-  // Hands on the alerts that are due, or all, and the signature hits.
-  void PassOnFindings(Time now, bool all);
+  // Goes on from the sensor's last checkpoint.
+  absl::Status StartCheckpoints();
+  absl::Status Keep(Checkpoint& checkpoint, Durability durability);
 
   // Those in force.
   Settings settings_;
@@ -88,10 +88,12 @@ class Daemon {
   // Null but in a fleet's coordinator, as is `coordinator_link_`.
   std::unique_ptr<Lease> lease_;
   std::unique_ptr<Coordinator> coordinator_;
+  std::unique_ptr<IncidentKeeper> incidents_;
   std::unique_ptr<CoordinatorLink> coordinator_link_;
   // Null but in a fleet's sensor.
   std::unique_ptr<SensorLink> sensor_link_;
-  SignatureInbox signatures_;
+  // Null in a fleet's coordinator.
+  std::unique_ptr<Checkpointer> checkpointer_;
   std::unique_ptr<Sources> sources_;
   std::unique_ptr<GrpcServer> server_;
   // Null unless `http.listen` is set.

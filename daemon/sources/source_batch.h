@@ -13,18 +13,19 @@ struct SourceBatch {
   void Score() { verdicts.scores.Compute(models, flows.features()); }
 
   void Record(Sensor& sensor, SourceHealth& health) {
+    sensor.AwaitRoom();
     const Time now = WallTime();
-    sensor.Record(flows, models, retry_key, now, verdicts);
+    sensor.Record(flows, models, origin, now, verdicts);
     // A lane that waits for its next batch keeps no replaced model alive.
     models = {};
     std::optional<Time> newest;
     for (size_t row = 0; row < flows.size(); ++row)
       newest = std::max(newest, flows.record(row).event_time());
-    health.Scored(static_cast<int64_t>(flows.size()), newest, now);
+    if (!flows.empty()) health.Scored(static_cast<int64_t>(flows.size()), newest, now);
   }
 
   FlowBatch flows;
-  std::optional<uint64_t> retry_key;
+  BatchOrigin origin;
   // Taken in the order of the batches, so that a source never goes back to a replaced model.
   Deployment models;
   BatchVerdicts verdicts;

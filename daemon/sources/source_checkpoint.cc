@@ -1,5 +1,7 @@
 #include "daemon/sources/source_checkpoint.h"
 
+#include <filesystem>
+
 #include "lib/base/codec.h"
 #include "lib/base/enum_name.h"
 #include "lib/base/file.h"
@@ -16,13 +18,9 @@ constexpr size_t kMaxCheckpointBytes = 256 << 20;
 CheckpointFile::CheckpointFile(const std::string& state_dir, v1::SourceKind kind,
                                const std::string& identity)
     : path_(fmt::format("{}/{}-{:016x}.checkpoint", state_dir, EnumName(kind),
-                        StableHash(identity))) {
-  stored_.set_format(kCheckpointFormat);
-  stored_.set_kind(kind);
-  stored_.set_name(identity);
-}
+                        StableHash(identity))) {}
 
-absl::StatusOr<std::string> CheckpointFile::Load() {
+absl::StatusOr<std::string> CheckpointFile::Load() const {
   const absl::StatusOr<std::string> frame = ReadFile(path_, kMaxCheckpointBytes);
   if (absl::IsNotFound(frame.status())) return "";
   RETURN_IF_ERROR(frame.status());
@@ -35,17 +33,12 @@ absl::StatusOr<std::string> CheckpointFile::Load() {
         "{} is of format {}, and this release reads {}; upgrade, or remove it to start afresh",
         Printable(path_), found.format(), kCheckpointFormat);
   }
-  stored_.set_state(found.state());
   return found.state();
 }
 
-absl::Status CheckpointFile::Save(const std::string& state) {
-  if (state == stored_.state()) return absl::OkStatus();
-  internal::SourceCheckpoint next = stored_;
-  next.set_state(state);
-  RETURN_IF_ERROR(WriteFileAtomically(path_, Compress(next.SerializeAsString())));
-  stored_ = std::move(next);
-  return absl::OkStatus();
+void CheckpointFile::Remove() const {
+  std::error_code absent;
+  std::filesystem::remove(path_, absent);
 }
 
 }  // namespace driftgate

@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "daemon/sources/source_batch.h"
-#include "daemon/sources/source_checkpoint.h"
 #include "daemon/sources/source_health.h"
 #include "daemon/sources/source_plan.h"
 #include "lib/flow/host_context.h"
@@ -38,9 +37,13 @@ class HostStage {
 // or read is tried again, and affects no other.
 class SourceFeed {
  public:
+  // See Checkpointer::Sync.
+  using Sync = std::function<absl::Status()>;
+
   // `sensor` must have its schema. The first attempt to open the source has been made when this
   // returns.
-  SourceFeed(SourcePlan plan, const Settings& settings, Sensor& sensor, HostStage& hosts);
+  SourceFeed(SourcePlan plan, const Settings& settings, Sensor& sensor, HostStage& hosts,
+             Sync sync);
 
   // Begins to score the flows that the source still holds. The destructor waits for that.
   void Stop() { thread_.request_stop(); }
@@ -53,20 +56,27 @@ class SourceFeed {
   void Run(const std::stop_token& stop);
   absl::Status Open(const v1::FeatureSchema& schema);
   bool TryToOpen();
+  absl::StatusOr<std::string> LoadPlace();
   // False if reading failed.
-  bool FeedUntilCheckpoint(const std::stop_token& stop);
+  bool FeedUntilAcknowledgement(const std::stop_token& stop);
   absl::Status Gather(FlowBatch& flows);
   void Drain();
-  // Scores each batch that `fill` makes, until it returns false, with the batch left empty.
+  // Scores each batch that `fill` makes, until it returns false, with the batch left blank.
   void Feed(const std::function<bool(FlowBatch&)>& fill);
-  void SaveCheckpoint();
+  // Sets where the source stands, unless that is known or is too costly to ask for each batch.
+  void NotePlace(BatchOrigin& origin, bool at_once);
+  absl::Status Acknowledge();
 
   const SourcePlan plan_;
   Sensor& sensor_;
   HostStage& hosts_;
   SourceHealth health_;
-  CheckpointFile checkpoint_;
-  Clock::time_point saved_ = Clock::now();
+  const Sync sync_;
+  const std::string state_dir_;
+  // The name that its place is stored by, the last place, and when it was asked for.
+  const std::string name_;
+  std::string place_;
+  Clock::time_point placed_ = Clock::now();
   ReadReport report_;
   std::unique_ptr<LiveSource> source_;
   bool has_hosts_ = false;

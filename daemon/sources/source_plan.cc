@@ -66,9 +66,9 @@ absl::StatusOr<SourcePlan> PlanPartition(const std::string& number, const FleetO
     return InvalidArgument("fleet.flow_partitions: {} is not a number from 0 to {}", Quote(number),
                            kMaxFlowPartitions - 1);
   }
-  const auto open = [=](const v1::FeatureSchema& schema, std::string_view,
+  const auto open = [=](const v1::FeatureSchema& schema, std::string_view checkpoint,
                         ReadReport& report) -> OpenedSource {
-    return OpenPartition(fleet, partition, schema, report);
+    return OpenPartition(fleet, partition, schema, checkpoint, report);
   };
   const std::string subject = FleetNames(fleet.name).FlowSubject(std::to_string(partition));
   return SourcePlan{v1::SOURCE_KIND_NATS, subject, subject, open};

@@ -2,11 +2,12 @@
 
 namespace driftgate {
 
-Sources::Sources(std::vector<SourcePlan> plans, const Settings& settings, Sensor& sensor)
+Sources::Sources(std::vector<SourcePlan> plans, const Settings& settings, Sensor& sensor,
+                 const SourceFeed::Sync& sync)
     : grpc_(v1::SOURCE_KIND_GRPC, "", settings.sources.silent_after), hosts_(settings.input.hosts) {
   grpc_.Opened(WallTime());
   for (SourcePlan& plan : plans)
-    feeds_.push_back(std::make_unique<SourceFeed>(std::move(plan), settings, sensor, hosts_));
+    feeds_.push_back(std::make_unique<SourceFeed>(std::move(plan), settings, sensor, hosts_, sync));
 }
 
 Sources::~Sources() {

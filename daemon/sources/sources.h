@@ -12,8 +12,9 @@ namespace driftgate {
 class Sources {
  public:
   // Every source that can be opened is open when this returns.
-  Sources(std::vector<SourcePlan> plans, const Settings& settings, Sensor& sensor);
-  // Scores the flows that the sources still hold, and saves their checkpoints.
+  Sources(std::vector<SourcePlan> plans, const Settings& settings, Sensor& sensor,
+          const SourceFeed::Sync& sync);
+  // Scores the flows that the sources still hold.
   ~Sources();
 
   // Of FlowService's clients.

@@ -10,8 +10,10 @@ namespace driftgate {
 
 // Where a daemon's flows come from, and how packets become flows.
 std::vector<Setting> DescribeSources(Settings& s);
+// Home networks, behaviours and incidents.
+std::vector<Setting> DescribeDetection(Settings& s);
 // Access, and where alerts and events go.
-std::vector<Setting> DescribeService(ServiceOptions& service);
+std::vector<Setting> DescribeService(ServiceOptions& service, IncidentOptions& incidents);
 // A sensor or a coordinator, and its NATS servers.
 std::vector<Setting> DescribeFleet(FleetOptions& fleet);
 // How files are read.

@@ -2,7 +2,7 @@
 
 namespace driftgate {
 
-std::vector<Setting> DescribeService(ServiceOptions& service) {
+std::vector<Setting> DescribeService(ServiceOptions& service, IncidentOptions& incidents) {
   return {
       {"tls.certificate", Text(service.tls.certificate),
        "The certificate chain of every TCP listener, in PEM; required off loopback."},
@@ -23,8 +23,10 @@ std::vector<Setting> DescribeService(ServiceOptions& service) {
       {"alerts.file", Text(service.alerts.file), "A file that alerts are added to; none if empty."},
       {"alerts.syslog", Text(service.alerts.syslog),
        "Syslog's socket, such as /dev/log, to send them there; off if empty."},
+      {"alerts.severity", Choice(incidents.alert_severity, {"info", "low", "medium", "high"}),
+       "An incident raises alerts once it is this severe."},
       {"alerts.group_seconds", Span(service.alert_span, std::chrono::seconds(1), 1, 3600),
-       "One host's flows that alert within this time are one alert."},
+       "Flows without addresses or times that alert within this time are one alert."},
 
       {"events.file", Text(service.events.file),
        "A file for drift, proposals, promotions and operator actions; none if empty."},

@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/config/sections.h"
 #include "lib/config/toml_file.h"
+#include "lib/flow/home_networks.h"
 
 namespace driftgate {
 namespace {
@@ -148,7 +149,8 @@ std::vector<Setting> Describe(Settings& s) {
       {"retention.history", Whole(s.loop.retention.history, 100, int64_t{10} * kMillion),
        "The most window summaries, events, proposals and alerts, each."},
   };
-  std::ranges::move(DescribeService(s.service), std::back_inserter(settings));
+  std::ranges::move(DescribeDetection(s), std::back_inserter(settings));
+  std::ranges::move(DescribeService(s.service, s.incidents), std::back_inserter(settings));
   std::ranges::move(DescribeFleet(s.fleet), std::back_inserter(settings));
   std::ranges::move(DescribeSources(s), std::back_inserter(settings));
   std::ranges::move(DescribeInputs(s.input), std::back_inserter(settings));
@@ -223,6 +225,7 @@ absl::Status Settings::LoadFile(const std::string& path) {
 absl::Status Settings::Override(const std::vector<std::string>& assignments) {
   const std::vector<Setting> settings = Describe(*this);
   for (const std::string& assignment : assignments) RETURN_IF_ERROR(Assign(assignment, settings));
+  RETURN_IF_ERROR(At("network.home", HomeNetworks::Parse(detection.home).status()));
   MonitorOptions& monitor = loop.controller.monitor;
   monitor.sample_flows =
       std::min({monitor.sample_flows, loop.window.flows, loop.window.sample_flows});

@@ -8,7 +8,9 @@
 #include "lib/base/json.h"
 #include "lib/capture/options.h"
 #include "lib/config/loop_options.h"
+#include "lib/detect/options.h"
 #include "lib/fleet/options.h"
+#include "lib/incident/options.h"
 #include "lib/ingest/formats/netflow/collector.h"
 #include "lib/ingest/inputs.h"
 
@@ -79,6 +81,8 @@ struct SourceOptions {
 
 // Every setting, in the options of the module that uses it.
 struct Settings {
+  DetectionOptions detection;
+  IncidentOptions incidents;
   LoopOptions loop;
   InputOptions input;
   DaemonOptions daemon;

@@ -41,18 +41,22 @@ absl::StatusOr<WindowClosed> AdmitWindow(internal::Window window, const Controll
                       std::move(drift)};
 }
 
-absl::Status StoreFindings(internal::Findings& findings, const std::string& sensor,
+absl::Status AdmitFindings(internal::Findings& findings, const std::string& sensor,
                            const v1::FeatureSchema* schema, LabelTables& tables,
                            SensorTable& sensors, Time now) {
   RETURN_IF_ERROR(
       sensors.NoteArrival(findings.run(), Stream::kFindings, findings.number(), findings.number())
           .status());
-  for (v1::Alert& alert : *findings.mutable_alerts()) {
-    // An alert's flow can be labelled, and then trained on.
-    if (schema == nullptr || alert.flow().numbers_size() != schema->numbers_size() ||
-        alert.flow().texts_size() != schema->texts_size())
-      return InvalidArgument("an alert's flow has other features than the coordinator's");
-    tables.alerts.Add(alert, now);
+  // An alert's flow can be labelled, and then trained on.
+  const auto fits = [&](const v1::Alert& alert) {
+    return schema != nullptr && alert.flow().numbers_size() == schema->numbers_size() &&
+           alert.flow().texts_size() == schema->texts_size();
+  };
+  if (!std::ranges::all_of(findings.alerts(), fits))
+    return InvalidArgument("an alert's flow has other features than the coordinator's");
+  // A finding stands without its flow's features, and may come before the first window.
+  for (internal::Report& report : *findings.mutable_reports()) {
+    if (!fits(report.example())) report.mutable_example()->mutable_verdict()->clear_flow_id();
   }
   ASSIGN_OR_RETURN(internal::SensorRecord record, sensors.Find(sensor));
   record.mutable_received()->set_alerts(record.received().alerts() + findings.alerts_size());

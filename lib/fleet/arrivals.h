@@ -15,9 +15,10 @@ absl::StatusOr<WindowClosed> AdmitWindow(internal::Window window, const Controll
                                          SensorMonitors& monitors, const WindowTable& windows,
                                          SensorTable& sensors, Time now);
 
-// Stores a sensor's alerts, which get their ids, and lets its signature hits label flows. Fails
-// with AlreadyExists if they have come before. `schema` may be null.
-absl::Status StoreFindings(internal::Findings& findings, const std::string& sensor,
+// Counts findings to their sensor, and lets its signature hits label flows. The alerts and reports
+// are for the caller to store, in the same transaction. Fails with AlreadyExists if they have come
+// before. `schema` may be null.
+absl::Status AdmitFindings(internal::Findings& findings, const std::string& sensor,
                            const v1::FeatureSchema* schema, LabelTables& tables,
                            SensorTable& sensors, Time now);
 

@@ -5,6 +5,7 @@
 #include "lib/base/codec.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "lib/detect/detector.h"
 #include "lib/fleet/names.h"
 #include "lib/fleet/nats.h"
 #include "lib/flow/batch.h"
@@ -13,7 +14,10 @@
 namespace driftgate {
 namespace {
 
-constexpr uint32_t kParcelFormat = 1;
+// Format 2 is findings with reports, which a reader of format 1 would pass over in silence.
+constexpr uint32_t kParcelFormat = 2;
+// Of a finding as a whole.
+constexpr size_t kMaxFindingBytes = 4096;
 constexpr size_t kMaxUnpackedBytes = 16 << 20;
 // Leaves room for the largest alert, and for Zstandard to gain nothing.
 constexpr size_t kFindingsBytes = kMaxNatsMessageBytes * 3 / 4;
@@ -21,9 +25,9 @@ constexpr size_t kFindingsBytes = kMaxNatsMessageBytes * 3 / 4;
 constexpr int64_t kMaxCount = int64_t{1} << 31;
 constexpr int64_t kMaxFlowNumber = int64_t{1} << 60;
 
-std::string Pack(const google::protobuf::Message& message) {
+std::string Pack(const google::protobuf::Message& message, uint32_t format = 1) {
   internal::Parcel parcel;
-  parcel.set_format_version(kParcelFormat);
+  parcel.set_format_version(format);
   parcel.set_payload(Compress(message.SerializeAsString()));
   return parcel.SerializeAsString();
 }
@@ -89,6 +93,36 @@ absl::Status CheckCounts(const internal::Window& window) {
   return absl::OkStatus();
 }
 
+absl::Status CheckAlert(v1::Alert& alert, const std::string& run, const std::string& sensor) {
+  if (alert.has_verdict()) RETURN_IF_ERROR(CheckVerdict(alert.verdict(), run, 1, kMaxFlowNumber));
+  RETURN_IF_ERROR(At("an alert's flow", RecordFromProto(alert.flow()).status()));
+  if (!IsTime(alert.start()) || !IsTime(alert.end()))
+    return InvalidArgument("an alert's times are out of range");
+  alert.set_sensor(sensor);
+  alert.clear_label();
+  alert.clear_incident();
+  alert.mutable_flow()->clear_label();
+  return absl::OkStatus();
+}
+
+absl::Status CheckReport(internal::Report& report, const std::string& run,
+                         const std::string& sensor) {
+  v1::Finding& finding = *report.mutable_finding();
+  const std::optional<IpAddress> host = IpAddress::Parse(report.host());
+  if (!host || (finding.has_peer() && !IpAddress::Parse(finding.peer())))
+    return InvalidArgument("a finding's host or peer is not an address");
+  ASSIGN_OR_RETURN(const Kind* kind, FindKind(finding.kind()));
+  if (!IsWithin(finding.severity(), v1::SEVERITY_INFO, v1::SEVERITY_HIGH) ||
+      finding.ByteSizeLong() > kMaxFindingBytes)
+    return InvalidArgument("a finding has no severity, or is over {} bytes", kMaxFindingBytes);
+  if (!IsTime(report.time()) || !IsTime(finding.first_seen()) || !IsTime(finding.last_seen()))
+    return InvalidArgument("a finding's times are out of range");
+  report.set_host(host->ToString());
+  finding.set_kind(std::string(kind->name));
+  finding.set_sensor(sensor);
+  return CheckAlert(*report.mutable_example(), run, sensor);
+}
+
 }  // namespace
 
 std::string PackWindow(internal::Window window) {
@@ -113,10 +147,18 @@ std::vector<internal::Findings> SplitFindings(internal::Findings findings) {
   };
   for (v1::Alert& alert : *findings.mutable_alerts()) part_for(alert).add_alerts()->Swap(&alert);
   for (v1::SignatureHit& hit : *findings.mutable_hits()) part_for(hit).add_hits()->Swap(&hit);
+  for (internal::Report& report : *findings.mutable_reports())
+    part_for(report).add_reports()->Swap(&report);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    parts[i].set_run(findings.run());
+    parts[i].set_number(findings.number() + static_cast<int64_t>(i));
+  }
   return parts;
 }
 
-std::string PackFindings(const internal::Findings& findings) { return Pack(findings); }
+std::string PackFindings(const internal::Findings& findings) {
+  return Pack(findings, findings.reports().empty() ? 1 : kParcelFormat);
+}
 
 absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std::string& sensor) {
   ASSIGN_OR_RETURN(internal::Window window, Unpack<internal::Window>(bytes, sensor));
@@ -142,14 +184,11 @@ absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes,
   ASSIGN_OR_RETURN(internal::Findings findings, Unpack<internal::Findings>(bytes, sensor));
   if (findings.number() < 1) return InvalidArgument("it has no number");
   for (v1::Alert& alert : *findings.mutable_alerts()) {
-    RETURN_IF_ERROR(CheckVerdict(alert.verdict(), findings.run(), 1, kMaxFlowNumber));
-    RETURN_IF_ERROR(At("an alert's flow", RecordFromProto(alert.flow()).status()));
-    if (!IsTime(alert.start()) || !IsTime(alert.end()))
-      return InvalidArgument("an alert's times are out of range");
-    alert.set_sensor(sensor);
-    alert.clear_label();
-    alert.mutable_flow()->clear_label();
+    if (!alert.has_verdict()) return InvalidArgument("an alert has no verdict");
+    RETURN_IF_ERROR(CheckAlert(alert, findings.run(), sensor));
   }
+  for (internal::Report& report : *findings.mutable_reports())
+    RETURN_IF_ERROR(CheckReport(report, findings.run(), sensor));
   return findings;
 }
 

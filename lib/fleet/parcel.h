@@ -15,7 +15,7 @@ namespace driftgate {
 // They stay uniform, and its counts exact. `window` has its schema.
 std::string PackWindow(internal::Window window);
 
-// In as many parts as it takes for each to fit one message. They have no run or number yet.
+// In as many parts as it takes for each to fit one message. They are numbered from its number.
 std::vector<internal::Findings> SplitFindings(internal::Findings findings);
 std::string PackFindings(const internal::Findings& findings);
 

@@ -11,7 +11,8 @@
 namespace driftgate {
 namespace {
 
-constexpr uint32_t kOrderFormat = 1;
+// Format 2 has a suppression of one kind, which a reader of format 1 would take for one of all.
+constexpr uint32_t kOrderFormat = 2;
 constexpr const char* kAlgorithm = "ed25519";
 constexpr size_t kMaxKeyFileBytes = 64 << 10;
 constexpr size_t kPublicKeyBytes = 32;
@@ -87,7 +88,9 @@ std::string SigningKey::PublicPem() const {
 
 std::string SigningKey::Sign(const internal::Order& order) const {
   internal::SignedOrder envelope;
-  envelope.set_format_version(kOrderFormat);
+  const bool names_kinds =
+      !std::ranges::all_of(order.suppressions(), &std::string::empty, &v1::Suppression::kind);
+  envelope.set_format_version(names_kinds ? kOrderFormat : 1);
   envelope.set_order(order.SerializeAsString());
   const std::string text = SignedText(envelope);
   std::string value(kSignatureBytes, 0);

@@ -21,6 +21,10 @@ class LiveSource {
   virtual void Drain() {}
   // What a source that is opened after a restart needs, to go on after the flows polled so far.
   virtual std::string Checkpoint() const { return {}; }
+  // For a source whose sender keeps flows until they are acknowledged: whether it can give no more
+  // until then. Acknowledge is called once all that was polled is on disk.
+  virtual bool awaits_acknowledgement() const { return false; }
+  virtual absl::Status Acknowledge() { return absl::OkStatus(); }
 };
 
 }  // namespace driftgate

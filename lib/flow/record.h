@@ -34,6 +34,8 @@ struct FlowRecord {
   // Whether the input itself marks each end as one of the site's.
   bool src_local = false;
   bool dest_local = false;
+  // Tells apart the exporters of one collector, each of which has a clock of its own.
+  uint32_t exporter = 0;
   std::string source_id;
   v1::Label label = v1::LABEL_UNSPECIFIED;
   // The kind of attack, as the input names it. It is never stored or sent.
@@ -54,6 +56,7 @@ struct FlowRecord {
     bytes_bwd.reset();
     outcome = v1::OUTCOME_UNSPECIFIED;
     src_local = dest_local = false;
+    exporter = 0;
     source_id.clear();
     label = v1::LABEL_UNSPECIFIED;
     family.clear();

@@ -111,12 +111,13 @@ void AppendRecordJson(const FlowRecord& record, std::string& text) {
 }
 
 void AppendVerdictJson(const FlowRecord& record, double score, bool alert, int64_t model_version,
-                       std::string& text) {
+                       std::string& text, std::string_view reason) {
   ObjectWriter object(text);
   AddRecordMembers(record, object);
   object.Add("score", score);
   object.Add("alert", alert);
   object.Add("model_version", model_version);
+  if (!reason.empty()) object.Add("reason", std::string(reason));
   object.Close();
 }
 

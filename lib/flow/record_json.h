@@ -13,8 +13,8 @@ namespace driftgate {
 // features.
 void AppendRecordJson(const FlowRecord& record, std::string& text);
 
-// Appends the same with `score`, `alert` and `model_version`.
+// Appends the same with `score`, `alert` and `model_version`, and any `reason`.
 void AppendVerdictJson(const FlowRecord& record, double score, bool alert, int64_t model_version,
-                       std::string& text);
+                       std::string& text, std::string_view reason = {});
 
 }  // namespace driftgate

@@ -1,2 +1,3 @@
 driftgate_library(incident
-  USES driftgate_flow driftgate_store)
+  USES driftgate_detect driftgate_store
+  PRIVATE absl::time)

@@ -5,8 +5,7 @@
 namespace driftgate {
 
 void AlertTable::Add(v1::Alert& alert, Time now) {
-  alert.set_id(Query(db_, "SELECT seq FROM sqlite_sequence WHERE name = 'alerts'").OneInteger() +
-               1);
+  alert.set_id(LastId() + 1);
   Query(db_, "INSERT INTO alerts VALUES (?, ?, ?, ?)", alert.id(), SteadyTime(db_, now),
         alert.verdict().flow_id(), alert)
       .exec();
@@ -17,9 +16,31 @@ std::vector<v1::Alert> AlertTable::List(int64_t before, int limit) const {
       .All<v1::Alert>();
 }
 
+std::vector<v1::Alert> AlertTable::After(int64_t id, int limit) const {
+  return Query(db_, "SELECT alert FROM alerts WHERE id > ? ORDER BY id LIMIT ?", id, limit)
+      .All<v1::Alert>();
+}
+
+int64_t AlertTable::LastId() const {
+  return Query(db_, "SELECT seq FROM sqlite_sequence WHERE name = 'alerts'").OneInteger();
+}
+
+std::map<std::string, int64_t> AlertTable::OutputPlaces() const {
+  std::map<std::string, int64_t> places;
+  for (Query rows(db_, "SELECT name, alert_id FROM output_places"); rows.executeStep();)
+    places[rows.Text(0)] = rows.Integer(1);
+  return places;
+}
+
+void AlertTable::SetOutputPlaces(const std::map<std::string, int64_t>& places) {
+  Query(db_, "DELETE FROM output_places").exec();
+  for (const auto& [name, id] : places)
+    Query(db_, "INSERT INTO output_places VALUES (?, ?)", name, id).exec();
+}
+
 std::optional<v1::ScoredFlow> AlertTable::FlowOf(const std::string& flow_id) const {
-  const auto alert =
-      Query(db_, "SELECT alert FROM alerts WHERE flow_id = ?", flow_id).One<v1::Alert>();
+  const auto alert = Query(db_, "SELECT alert FROM alerts WHERE flow_id = ?1 AND ?1 != ''", flow_id)
+                         .One<v1::Alert>();
   if (!alert) return std::nullopt;
   v1::ScoredFlow scored;
   *scored.mutable_flow() = alert->flow();

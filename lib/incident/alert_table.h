@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,7 +17,7 @@ class Database;
 
 namespace driftgate {
 
-// Grouped alerts, and suppressions. Lists give up to `limit` entries numbered under `before`,
+// Alerts, and suppressions. Lists give up to `limit` entries numbered under `before`,
 // newest first.
 class AlertTable {
  public:
@@ -25,6 +26,13 @@ class AlertTable {
   // Gives the alert its id.
   void Add(v1::Alert& alert, Time now);
   std::vector<v1::Alert> List(int64_t before, int limit) const;
+  // From the oldest.
+  std::vector<v1::Alert> After(int64_t id, int limit) const;
+  // The highest that was ever given.
+  int64_t LastId() const;
+  // The last alert that each output has written, by the output's name.
+  std::map<std::string, int64_t> OutputPlaces() const;
+  void SetOutputPlaces(const std::map<std::string, int64_t>& places);
   // The flow with this id, if it is an alert's example flow.
   std::optional<v1::ScoredFlow> FlowOf(const std::string& flow_id) const;
   // Their ids are not given again.

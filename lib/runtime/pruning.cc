@@ -19,6 +19,7 @@ void PruneHistory(const RetentionOptions& retention, const internal::ControllerS
   tables.registry.PruneProposals(retention.history);
   tables.events.Prune(retention.history);
   tables.windows.PruneSummaries(retention.history);
+  tables.incidents.Prune(retention.history);
   tables.alerts.Prune(retention, now);
 }
 

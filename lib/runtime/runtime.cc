@@ -113,36 +113,46 @@ absl::StatusOr<Effects> Runtime::Dispatch(Event event, Time now,
                                           const std::function<absl::Status(Tables&)>& first) {
   // Nobody is told that a window was stored, so it need not wait for the disk.
   const bool is_window = std::holds_alternative<WindowClosed>(event);
-  const auto make = [&](Tables& tables) -> absl::StatusOr<Event> {
+  return DispatchAll({std::move(event)}, now, first,
+                     is_window ? Durability::kDeferred : Durability::kSynced);
+}
+
+absl::StatusOr<Effects> Runtime::DispatchAll(std::vector<Event> events, Time now,
+                                             const std::function<absl::Status(Tables&)>& first,
+                                             Durability durability) {
+  const auto make = [&](Tables& tables) -> absl::StatusOr<std::vector<Event>> {
     if (first) RETURN_IF_ERROR(first(tables));
-    return std::move(event);
+    return std::move(events);
   };
-  return Run(make, now, is_window ? Durability::kDeferred : Durability::kSynced);
+  return Run(make, now, durability);
 }
 
 absl::StatusOr<Effects> Runtime::Receive(internal::Window window, Time now) {
-  const auto make = [&](Tables& tables) -> absl::StatusOr<Event> {
+  const auto make = [&](Tables& tables) -> absl::StatusOr<std::vector<Event>> {
     ASSIGN_OR_RETURN(WindowClosed closed,
                      AdmitWindow(std::move(window), controller_, sensor_monitors_, tables.windows,
                                  tables.sensors, now));
-    return closed;
+    return std::vector<Event>{std::move(closed)};
   };
   return Run(make, now, Durability::kSynced);
 }
 
-absl::StatusOr<Effects> Runtime::Run(const std::function<absl::StatusOr<Event>(Tables&)>& make,
-                                     Time now, Durability durability) {
+absl::StatusOr<Effects> Runtime::Run(
+    const std::function<absl::StatusOr<std::vector<Event>>(Tables&)>& make, Time now,
+    Durability durability) {
   Controller next = controller_;
   Effects effects;
   const auto work = [&](Tables& tables) -> absl::Status {
-    ASSIGN_OR_RETURN(Event event, make(tables));
-    const bool prunes =
-        std::holds_alternative<WindowClosed>(event) || std::holds_alternative<Tick>(event);
+    ASSIGN_OR_RETURN(std::vector<Event> given, make(tables));
+    const bool prunes = std::ranges::any_of(given, [](const Event& event) {
+      return std::holds_alternative<WindowClosed>(event) || std::holds_alternative<Tick>(event);
+    });
     std::deque<Event> events;
-    for (events.push_back(std::move(event)); !events.empty(); events.pop_front()) {
-      ASSIGN_OR_RETURN(const Commands commands, next.Step(std::move(events.front()), now));
-      for (const Command& command : commands) {
-        std::visit(Executor{tables, *source_, now, events, effects}, command);
+    for (Event& event : given) {
+      for (events.push_back(std::move(event)); !events.empty(); events.pop_front()) {
+        ASSIGN_OR_RETURN(const Commands commands, next.Step(std::move(events.front()), now));
+        for (const Command& command : commands)
+          std::visit(Executor{tables, *source_, now, events, effects}, command);
       }
     }
     if (prunes) tables.windows.Prune(retention_, now);

@@ -36,6 +36,11 @@ class Runtime {
   absl::StatusOr<Effects> Dispatch(Event event, Time now,
                                    const std::function<absl::Status(Tables&)>& first = nullptr);
 
+  // Several events in turn, as one transaction.
+  absl::StatusOr<Effects> DispatchAll(std::vector<Event> events, Time now,
+                                      const std::function<absl::Status(Tables&)>& first,
+                                      Durability durability);
+
   // Takes a window of a fleet's sensor, and syncs it. Fails with AlreadyExists, and changes
   // nothing, if it has been taken before; a run's windows must therefore come in order.
   absl::StatusOr<Effects> Receive(internal::Window window, Time now);
@@ -63,8 +68,9 @@ class Runtime {
         source_(&source) {}
 
   // `make` runs in the transaction.
-  absl::StatusOr<Effects> Run(const std::function<absl::StatusOr<Event>(Tables&)>& make, Time now,
-                              Durability durability);
+  absl::StatusOr<Effects> Run(
+      const std::function<absl::StatusOr<std::vector<Event>>(Tables&)>& make, Time now,
+      Durability durability);
 
   Controller controller_;
   SensorMonitors sensor_monitors_;

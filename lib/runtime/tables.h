@@ -4,6 +4,7 @@
 #include "lib/fleet/order_table.h"
 #include "lib/fleet/sensor_table.h"
 #include "lib/fleet/spool_table.h"
+#include "lib/incident/incident_table.h"
 #include "lib/labels/tables.h"
 #include "lib/registry/event_log.h"
 #include "lib/registry/registry.h"
@@ -18,6 +19,7 @@ struct Tables : LabelTables {
 
   Registry registry{db};
   EventLog events{db};
+  IncidentTable incidents{db};
   TokenTable tokens{db};
   SensorTable sensors{db};
   OrderTable orders{db};

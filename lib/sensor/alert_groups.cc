@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/detect/detector.h"
 #include "lib/sensor/explanation.h"
 
 namespace driftgate {
@@ -12,7 +13,11 @@ void AlertGroups::SetSpan(Duration span) {
 }
 
 void AlertGroups::SetSuppressions(const std::vector<Suppression>& suppressions) {
-  SuppressionIndex index(suppressions);
+  std::vector<Suppression> of_model;
+  std::ranges::copy_if(suppressions, std::back_inserter(of_model), [](const Suppression& one) {
+    return one.kind.empty() || one.kind == kModelKind;
+  });
+  SuppressionIndex index(of_model);
   const std::lock_guard lock(mutex_);
   suppressions_ = std::move(index);
 }
@@ -46,8 +51,8 @@ void AlertGroups::Add(const FlowBatch& batch, const ModelScores& scores, const M
   const std::lock_guard lock(mutex_);
   for (size_t row = 0; row < batch.size(); ++row) {
     const Verdict verdict = scores[row];
-    if (!verdict.alert) continue;
     const FlowRecord& flow = batch.record(row);
+    if (!verdict.alert || HasAddressesAndTime(flow)) continue;
     if (suppressions_.Covers(flow, now)) {
       ++suppressed_flows_;
       continue;
@@ -71,7 +76,7 @@ void AlertGroups::Add(const FlowBatch& batch, const ModelScores& scores, const M
   }
 }
 
-std::vector<v1::Alert> AlertGroups::Take(Time now, bool all) {
+AlertGroups::Taken AlertGroups::Take(Time now, bool all) {
   std::vector<Group> groups;
   {
     const std::lock_guard lock(mutex_);
@@ -87,21 +92,39 @@ std::vector<v1::Alert> AlertGroups::Take(Time now, bool all) {
   }
   std::ranges::stable_sort(groups, {},
                            [](const Group& group) { return std::tie(group.start, group.key); });
+  Taken taken;
+  for (const Group& group : groups) taken.emplace_back(ToAlert(group), group.model);
+  return taken;
+}
+
+std::vector<v1::Alert> AlertGroups::Explained(Taken taken) {
   std::vector<v1::Alert> alerts;
-  for (Group& group : groups) {
-    v1::Alert& alert = alerts.emplace_back(std::move(group.alert));
-    alert.set_grouping(group.key.first);
-    *alert.mutable_start() = ToProto(group.start);
-    *alert.mutable_end() = ToProto(group.end);
-    alert.set_dest_hosts(static_cast<int>(group.hosts.size()));
-    alert.set_dest_ports(static_cast<int>(group.ports.size()));
-    alert.mutable_flow()->clear_label();
-    AddCommunityId(*alert.mutable_flow());
-    for (v1::FeatureWeight& feature : Explain(*group.model, alert.flow()))
+  for (auto& [alert, model] : taken) {
+    for (v1::FeatureWeight& feature : Explain(*model, alert.flow()))
       *alert.add_features() = std::move(feature);
+    alerts.push_back(std::move(alert));
   }
-  alerts_ += std::ssize(alerts);
   return alerts;
+}
+
+std::vector<v1::Alert> AlertGroups::Peek() {
+  const std::lock_guard lock(mutex_);
+  std::vector<v1::Alert> alerts;
+  for (const Group& group : due_) alerts.push_back(ToAlert(group));
+  for (const auto& [key, group] : open_) alerts.push_back(ToAlert(group));
+  return alerts;
+}
+
+v1::Alert AlertGroups::ToAlert(const Group& group) {
+  v1::Alert alert = group.alert;
+  alert.set_grouping(group.key.first);
+  *alert.mutable_start() = ToProto(group.start);
+  *alert.mutable_end() = ToProto(group.end);
+  alert.set_dest_hosts(static_cast<int>(group.hosts.size()));
+  alert.set_dest_ports(static_cast<int>(group.ports.size()));
+  alert.mutable_flow()->clear_label();
+  AddCommunityId(*alert.mutable_flow());
+  return alert;
 }
 
 }  // namespace driftgate

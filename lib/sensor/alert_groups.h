@@ -13,8 +13,9 @@
 
 namespace driftgate {
 
-// Gathers the flows that alert by host and time, in bounded memory and without losing count of
-// any. Thread-safe.
+// Gathers the flows that the model alerts on and that can be part of no incident, for lack of
+// addresses or a time. It groups them by host and by when they came, in bounded memory and without
+// losing count of any. Thread-safe.
 class AlertGroups {
  public:
   // With so many groups, further sources are grouped by their destination; and with a quarter more,
@@ -29,11 +30,17 @@ class AlertGroups {
   // `first` names the batch's first flow.
   void Add(const FlowBatch& batch, const ModelScores& scores, const ModelPtr& model, FlowId first,
            Time now);
-  // Removes the groups that are due, or all, and explains them on the caller's thread.
-  std::vector<v1::Alert> Take(Time now, bool all = false);
+
+  // Each alert, with the model that scored its flow.
+  using Taken = std::vector<std::pair<v1::Alert, ModelPtr>>;
+  // Removes the groups that are due, or all.
+  Taken Take(Time now, bool all = false);
+  // Adds the features that raised each score, which takes a while.
+  static std::vector<v1::Alert> Explained(Taken taken);
+  // The groups that Take has left.
+  std::vector<v1::Alert> Peek();
 
   // Since it was made.
-  int64_t alerts() const { return alerts_; }
   int64_t suppressed_flows() const { return suppressed_flows_; }
 
  private:
@@ -50,9 +57,9 @@ class AlertGroups {
     absl::flat_hash_set<uint16_t> ports;
   };
 
+  static v1::Alert ToAlert(const Group& group);
   Group& GroupOf(const FlowRecord& flow, Time time, Time now);
 
-  std::atomic<int64_t> alerts_ = 0;
   std::atomic<int64_t> suppressed_flows_ = 0;
 
   // Guards all that follows.

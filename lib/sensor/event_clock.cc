@@ -18,7 +18,9 @@ void EventClock::Observe(Time stamp) {
     next = stamp;
   }
   run_ = 0;
-  elapsed_ += std::max(Duration(), next - now);
+  if (next < now) left_at_ = std::max(left_at_, now);
+  const Time from = next - now >= kLeap ? std::max(now, left_at_) : now;
+  elapsed_ += std::max(Duration(), next - from);
   now_ = next;
 }
 

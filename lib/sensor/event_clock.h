@@ -21,12 +21,15 @@ class EventClock {
 
   // Where the stamps are now. Nothing before the first.
   std::optional<Time> now() const { return now_; }
-  // It never goes back: a leap back adds nothing to it.
+  // It never goes back. A leap back adds nothing to it, and neither does a leap forward to where
+  // the stamps have been, as when two clocks take turns.
   Duration elapsed() const { return elapsed_; }
 
  private:
   std::optional<Time> now_;
   Duration elapsed_{};
+  // Where the stamps were before they leapt back, until they pass that again.
+  Time left_at_;
   // The run of stamps that lie a leap ahead (counted up) or behind (counted down), and its
   // earliest.
   int run_ = 0;

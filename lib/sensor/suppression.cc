@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lib/detect/detector.h"
+
 namespace driftgate {
 namespace {
 
@@ -44,8 +46,13 @@ absl::StatusOr<Suppression> Suppression::FromProto(const v1::Suppression& messag
     return InvalidArgument("dest_port: {} is not a port", message.dest_port());
   const auto port = static_cast<uint16_t>(message.dest_port());
   if (message.has_dest_port()) filter.dest_ports.push_back({port, port});
-  if (filter.src.empty() && filter.dest.empty() && filter.dest_ports.empty())
-    return InvalidArgument("it would suppress every alert; give a source, a destination or a port");
+  if (!message.kind().empty()) {
+    ASSIGN_OR_RETURN(const Kind* kind, FindKind(message.kind()));
+    suppression.kind = kind->name;
+  } else if (filter.src.empty() && filter.dest.empty() && filter.dest_ports.empty()) {
+    return InvalidArgument(
+        "it would suppress every alert; give a kind, a source, a destination or a port");
+  }
   const auto expiry = FromEpochSeconds(static_cast<double>(message.expire_time().seconds()));
   if (!message.has_expire_time() || !expiry)
     return InvalidArgument("a suppression needs an expire_time");

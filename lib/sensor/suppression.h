@@ -30,6 +30,8 @@ struct Suppression {
   }
 
   FlowFilter filter;
+  // Empty for every kind. Whoever builds an index picks those of the kinds that it is for.
+  std::string kind;
   Time expiry;
 };
 

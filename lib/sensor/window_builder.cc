@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace driftgate {
+namespace {
+
+// Further exporters share a clock.
+constexpr size_t kMaxWatermarks = 4096;
+constexpr size_t kPeekedFlows = 256;
+
+}  // namespace
 
 WindowBuilder::WindowBuilder(const WindowOptions& options, v1::FeatureSchema schema,
                              std::string run, uint64_t seed)
@@ -15,7 +22,7 @@ WindowBuilder::WindowBuilder(const WindowOptions& options, v1::FeatureSchema sch
       alerts_(MakeSampler(options.sample_alerts)) {}
 
 std::optional<internal::Window> WindowBuilder::Add(const FlowBatch& batch, size_t row,
-                                                   const BatchScores& scores) {
+                                                   const BatchScores& scores, uint64_t source) {
   const int64_t number = next_flow();
   const Verdict verdict = scores.incumbent[row];
   const auto offer = [&](Sampler& sampler, Random& random) {
@@ -35,13 +42,8 @@ std::optional<internal::Window> WindowBuilder::Add(const FlowBatch& batch, size_
   }
   any_unscored_ = any_unscored_ || verdict.model_version == 0;
 
-  if (const std::optional<Time> time = batch.record(row).event_time()) {
-    clock_.Observe(*time);
-    if (!start_) {
-      start_ = clock_.now();
-      elapsed_at_start_ = clock_.elapsed();
-    }
-  }
+  const FlowRecord& flow = batch.record(row);
+  if (const std::optional<Time> time = flow.event_time()) Observe(source ^ flow.exporter, *time);
   return IsComplete() ? Flush() : std::nullopt;
 }
 
@@ -53,52 +55,82 @@ WindowBuilder::Contest& WindowBuilder::ContestOf(int64_t incumbent_version,
   return contests_.emplace(versions, Contest{0, empty, empty}).first->second;
 }
 
+void WindowBuilder::Observe(uint64_t origin, Time time) {
+  last_watermark_ =
+      watermarks_.size() < kMaxWatermarks || watermarks_.contains(origin) ? origin : 0;
+  Watermark& watermark = watermarks_[last_watermark_];
+  watermark.clock.Observe(time);
+  if (!watermark.start) {
+    watermark.start = watermark.clock.now();
+    watermark.elapsed_at_start = watermark.clock.elapsed();
+  }
+  if (leader_ == nullptr || watermark.span() > leader_->span()) leader_ = &watermark;
+}
+
 bool WindowBuilder::IsComplete() const {
-  if (!start_) return flows() >= options_.flows;
-  const Duration span = clock_.elapsed() - elapsed_at_start_;
+  if (leader_ == nullptr) return flows() >= options_.flows;
+  const Duration span = leader_->span();
   return (flows() >= options_.flows && span >= options_.span) || span >= options_.max_age;
 }
 
-internal::Sample& WindowBuilder::Drain(Sampler& sampler, internal::SampleKind kind,
-                                       internal::Window& window) const {
+internal::Sample& WindowBuilder::AddSample(const Sampler& sampler, internal::SampleKind kind,
+                                           size_t most, internal::Window& window) const {
   internal::Sample& sample = *window.add_samples();
   sample.set_kind(kind);
   sample.set_population(static_cast<int64_t>(sampler.reservoir.seen()));
-  for (size_t slot = 0; slot < sampler.reservoir.size(); ++slot) {
+  const size_t held = sampler.reservoir.size();
+  const size_t taken = std::min(held, most);
+  for (size_t i = 0; i < taken; ++i) {
+    // Evenly spaced, because a reservoir that is not full is in the order of arrival.
+    const size_t slot = i * held / taken;
     const auto& [number, verdict] = sampler.verdicts[slot];
     v1::ScoredFlow& scored = *sample.add_flows();
     sampler.flows.ToProto(slot, *scored.mutable_flow());
     ToProto(verdict, {run_, number}, *scored.mutable_verdict());
   }
-  sampler.reservoir.Clear();
   return sample;
 }
 
-std::optional<internal::Window> WindowBuilder::Flush() {
-  if (flows() == 0) return std::nullopt;
+internal::Window WindowBuilder::Describe(size_t most) const {
   internal::Window window;
   window.set_run(run_);
   window.set_first_flow(first_flow_);
   window.set_flows(flows());
   window.set_alerts(static_cast<int64_t>(alerts_.reservoir.seen()));
-  if (const std::optional<Time> start = std::exchange(start_, std::nullopt)) {
-    *window.mutable_start() = ToProto(std::min(*start, *clock_.now()));
-    *window.mutable_end() = ToProto(*clock_.now());
+  if (leader_ != nullptr) {
+    *window.mutable_start() = ToProto(std::min(*leader_->start, *leader_->clock.now()));
+    *window.mutable_end() = ToProto(*leader_->clock.now());
   }
-  if (std::exchange(any_unscored_, false)) *window.mutable_schema() = schema_;
-  first_flow_ = next_flow();
-  Drain(all_, internal::SAMPLE_KIND_ALL, window);
-  Drain(alerts_, internal::SAMPLE_KIND_ALERTS, window);
-  for (auto& [versions, contest] : contests_) {
+  AddSample(all_, internal::SAMPLE_KIND_ALL, most, window);
+  AddSample(alerts_, internal::SAMPLE_KIND_ALERTS, most, window);
+  for (const auto& [versions, contest] : contests_) {
     for (internal::Sample* sample :
-         {&Drain(contest.shadow_only, internal::SAMPLE_KIND_SHADOW_ONLY, window),
-          &Drain(contest.incumbent_only, internal::SAMPLE_KIND_INCUMBENT_ONLY, window)}) {
+         {&AddSample(contest.shadow_only, internal::SAMPLE_KIND_SHADOW_ONLY, most, window),
+          &AddSample(contest.incumbent_only, internal::SAMPLE_KIND_INCUMBENT_ONLY, most, window)}) {
       sample->set_incumbent_version(versions.first);
       sample->set_shadow_version(versions.second);
       sample->set_compared(contest.compared);
     }
   }
+  return window;
+}
+
+internal::Window WindowBuilder::Peek() const {
+  internal::Window window = Describe(kPeekedFlows);
+  *window.mutable_schema() = schema_;
+  return window;
+}
+
+std::optional<internal::Window> WindowBuilder::Flush() {
+  if (flows() == 0) return std::nullopt;
+  internal::Window window = Describe(SIZE_MAX);
+  if (std::exchange(any_unscored_, false)) *window.mutable_schema() = schema_;
+  first_flow_ = next_flow();
+  all_.reservoir.Clear();
+  alerts_.reservoir.Clear();
   contests_.clear();
+  leader_ = nullptr;
+  for (auto& [origin, watermark] : watermarks_) watermark.start.reset();
   return window;
 }
 

@@ -246,6 +246,34 @@ constexpr const char* kToFormat3 = R"sql(
   DROP INDEX labels_by_source;
   CREATE INDEX labels_by_rule ON labels (rule_id, steady_time);
   CREATE INDEX labels_by_source ON labels (source, rule_id, steady_time);
+
+  CREATE TABLE incidents (
+    id INTEGER PRIMARY KEY,
+    host TEXT NOT NULL,
+    state INTEGER NOT NULL,
+    active INTEGER NOT NULL,   -- Open or confirmed
+    severity INTEGER NOT NULL,
+    opened INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL,
+    tracked INTEGER NOT NULL,  -- New findings may still join it
+    incident BLOB NOT NULL     -- Incident
+  ) STRICT;
+  CREATE INDEX incidents_by_urgency ON incidents (active, severity, last_seen, id);
+  -- The last alert that each output has written.
+  CREATE TABLE output_places (
+    name TEXT PRIMARY KEY,
+    alert_id INTEGER NOT NULL
+  ) STRICT;
+
+  -- A sensor's last checkpoint. `checkpoints` gains 'unfinished': Unfinished, in a Zstandard frame.
+  CREATE TABLE source_places (
+    name TEXT PRIMARY KEY,
+    place BLOB NOT NULL        -- The source's own, in a Zstandard frame
+  ) STRICT;
+  CREATE TABLE activity_records (
+    id INTEGER PRIMARY KEY,
+    record BLOB NOT NULL       -- StateRecord, in a Zstandard frame
+  ) STRICT;
 )sql";
 
 constexpr std::array kMigrations = {kToFormat1, kToFormat2, kToFormat3};

@@ -84,7 +84,7 @@ TEST(ParcelTest, RefusesAWindowThatTheCoordinatorCouldNotUse) {
     EXPECT_THAT(UnpackWindow(PackWindow(window), "edge"), FailsWith(cause));
   }
   internal::Parcel newer;
-  newer.set_format_version(2);
+  newer.set_format_version(3);
   EXPECT_THAT(UnpackWindow(newer.SerializeAsString(), "edge"), FailsWith("upgrade"));
 }
 

@@ -24,7 +24,8 @@ TEST(RequestJsonTest, ReadsWhatToJsonWrites) {
   const std::string text =
       R"({"batch_id":"é\"","schema":{"feature_set":"","numbers":["a","b"],"texts":[]},)"
       R"("flows":[{"src_port":0,"start":"2026-01-31T09:30:00.250000Z",)"
-      R"("bytes_fwd":18446744073709551615,"label":"attack","numbers":[-0.1,null],"texts":["x"]}]})";
+      R"("bytes_fwd":18446744073709551615,"label":"attack","numbers":[-0.1,null],"texts":["x"]}],)"
+      R"("sightings":[]})";
   const v1::ScoreFlowsRequest batch = kBatchFrom(text).value();
   EXPECT_TRUE(std::isnan(batch.flows(0).numbers(1)));
   EXPECT_EQ(Dump(ToJson(batch)), text);

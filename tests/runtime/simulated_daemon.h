@@ -79,11 +79,8 @@ class SimulatedDaemon {
     analyst_.emplace(labels, options.seed);
     runtime_ = Runtime::Open(options, retention, *store_, *analyst_).value();
     windows.clear();
-    sensor_.emplace(
-        WindowOptions{.flows = kWindowFlows, .span = {}}, fmt::format("run{}", ++runs_),
-        options.seed, [this](internal::Window window) {
-          windows.push_back(std::make_shared<const internal::Window>(std::move(window)));
-        });
+    sensor_.emplace(WindowOptions{.flows = kWindowFlows, .span = {}}, DetectionOptions(),
+                    fmt::format("run{}", ++runs_), options.seed);
     sensor_->Adopt(controller().schema() != nullptr ? *controller().schema() : TestSchema());
     // A daemon that cannot write at its start exits, and is started again.
     if (Dispatch(Started{}).ok()) return;
@@ -117,7 +114,10 @@ class SimulatedDaemon {
                            .label = with_labels ? label : v1::LABEL_UNSPECIFIED};
     }
     BatchVerdicts verdicts;
-    sensor_->Score(batch, std::nullopt, now, verdicts);
+    sensor_->Score(batch, {}, now, verdicts);
+    Checkpoint checkpoint = sensor_->TakeCheckpoint({}, now).value();
+    for (internal::Window& window : checkpoint.windows)
+      windows.push_back(std::make_shared<const internal::Window>(std::move(window)));
     for (size_t row = 0; row < count; ++row) {
       flow_ids.push_back(
           FlowId{sensor_->run(), verdicts.first_flow + static_cast<int64_t>(row)}.ToString());

@@ -74,7 +74,8 @@ class AlertGroupsTest : public testing::Test {
 
   std::vector<int64_t> Counts(bool all = false) {
     std::vector<int64_t> counts;
-    for (const v1::Alert& alert : groups_.Take(now_, all)) counts.push_back(alert.flows());
+    for (const v1::Alert& alert : AlertGroups::Explained(groups_.Take(now_, all)))
+      counts.push_back(alert.flows());
     return counts;
   }
 
@@ -89,7 +90,7 @@ TEST_F(AlertGroupsTest, AGroupIsDueAfterItsSpanAndShowsItsHighestFlow) {
   now_ += seconds(29);
   EXPECT_THAT(Counts(), IsEmpty());
   now_ += seconds(1);
-  const std::vector<v1::Alert> alerts = groups_.Take(now_);
+  const std::vector<v1::Alert> alerts = AlertGroups::Explained(groups_.Take(now_));
   ASSERT_EQ(alerts.size(), 1);
   EXPECT_EQ(alerts[0].flows(), 3);
   EXPECT_EQ(alerts[0].dest_hosts(), 3);
@@ -97,15 +98,20 @@ TEST_F(AlertGroupsTest, AGroupIsDueAfterItsSpanAndShowsItsHighestFlow) {
 }
 
 TEST_F(AlertGroupsTest, AReplayIsGroupedByItsOwnTimes) {
-  for (const int second : {0, 10, 5, 40, 41, 100}) Alert(Host(1), Host(2), Time(seconds(second)));
+  for (const int second : {0, 10, 5, 40, 41, 100}) Alert(Host(1), {}, Time(seconds(second)));
   EXPECT_THAT(Counts(), ElementsAre(3, 2));
   EXPECT_THAT(Counts(/*all=*/true), ElementsAre(1));
+}
+
+TEST_F(AlertGroupsTest, LeavesFlowsWithAddressesAndATimeToIncidents) {
+  Alert(Host(1), Host(2), now_);
+  EXPECT_THAT(Counts(/*all=*/true), IsEmpty());
 }
 
 TEST_F(AlertGroupsTest, AFloodFromForgedSourcesIsBoundedAndCountedInFull) {
   for (uint32_t i = 0; i < 20'000; ++i) Alert(Host(i), Host(i < 10'000 ? 1 : i));
   std::map<v1::Grouping, std::pair<int, int64_t>> found;
-  for (const v1::Alert& alert : groups_.Take(now_, /*all=*/true)) {
+  for (const v1::Alert& alert : AlertGroups::Explained(groups_.Take(now_, /*all=*/true))) {
     ++found[alert.grouping()].first;
     found[alert.grouping()].second += alert.flows();
   }

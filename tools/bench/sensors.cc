@@ -53,24 +53,29 @@ absl::Status Simulate(const std::vector<std::string>& arguments) {
   const std::string run = fmt::format("r{}", WallTime().time_since_epoch().count());
   std::deque<Sensor> sensors;
   for (int number = 0; number < std::stoi(arguments[3]); ++number) {
-    const std::string name = fmt::format("edge-{}", number);
-    const auto publish = [&, name](internal::Window window) {
-      *window.mutable_schema() = model->schema();
-      const std::string parcel = PackWindow(std::move(window));
-      bytes += parcel.size();
-      status.Update(nats->Store(names.Subject(Stream::kWindows, name), parcel));
-    };
     sensors
-        .emplace_back(WindowOptions{.flows = batches_per_window * kBatchFlows},
-                      SensorRun(name, run), number, publish)
+        .emplace_back(WindowOptions{.flows = batches_per_window * kBatchFlows}, DetectionOptions(),
+                      SensorRun(fmt::format("edge-{}", number), run), number)
         .Deploy({{1, model}});
   }
+  const auto publish = [&](Stream stream, size_t number, const std::string& message) {
+    bytes += message.size();
+    status.Update(nats->Store(names.Subject(stream, fmt::format("edge-{}", number)), message));
+  };
   Random random(1, run, 0);
   BatchVerdicts verdicts;
   for (int window = 0; window < windows && status.ok(); ++window) {
-    for (Sensor& sensor : sensors) {
+    for (size_t number = 0; number < sensors.size(); ++number) {
+      Sensor& sensor = sensors[number];
       for (int batch = 0; batch < batches_per_window; ++batch)
-        sensor.Score(batches[random.Below(kBatches)], std::nullopt, WallTime(), verdicts);
+        sensor.Score(batches[random.Below(kBatches)], {}, WallTime(), verdicts);
+      Checkpoint checkpoint = sensor.TakeCheckpoint({}, WallTime()).value();
+      for (internal::Window& closed : checkpoint.windows) {
+        *closed.mutable_schema() = model->schema();
+        publish(Stream::kWindows, number, PackWindow(std::move(closed)));
+      }
+      for (const internal::Findings& part : SplitFindings(checkpoint.findings))
+        publish(Stream::kFindings, number, PackFindings(part));
     }
   }
   fmt::print("{}\n", bytes);

@@ -24,26 +24,27 @@ absl::Status ListAlertGroups(const Cli& cli, int limit) {
   for (const v1::Alert& alert : all.alerts()) {
     const auto name = [](std::string* out, const v1::FeatureWeight& f) { *out += f.name(); };
     const auto& features = alert.features();
-    table.Add(
-        with_sensor(alert.sensor(),
-                    {ShortTime(alert.start()), std::to_string(alert.flows()),
-                     std::to_string(alert.dest_hosts()), std::to_string(alert.dest_ports()),
-                     Endpoints(alert.flow()), fmt::format("{:.2f}", alert.verdict().score()),
-                     alert.verdict().flow_id(),
-                     absl::StrJoin(features.begin(),
-                                   features.begin() + std::min(features.size(), 2), ", ", name)}));
+    table.Add(with_sensor(
+        alert.sensor(),
+        {ShortTime(alert.start()), std::to_string(alert.flows()),
+         std::to_string(alert.dest_hosts()), std::to_string(alert.dest_ports()),
+         Endpoints(alert.flow()), fmt::format("{:.2f}", alert.verdict().score()),
+         alert.verdict().flow_id(),
+         features.empty()
+             ? alert.incident().finding().kind()
+             : absl::StrJoin(features.begin(), features.begin() + std::min(features.size(), 2),
+                             ", ", name)}));
   }
   cli.Print({{"alerts", ToJson(all)["alerts"]}},
-            all.alerts().empty() ? "There are none. A group is listed once it has closed.\n"
-                                 : table.ToString());
+            all.alerts().empty() ? "There are none.\n" : table.ToString());
   return absl::OkStatus();
 }
 
 std::string SuppressionTable(const google::protobuf::RepeatedPtrField<v1::Suppression>& all) {
-  Table table({"Id", "Source", "Destination", "Port", "Until", "Author", "Reason"});
+  Table table({"Id", "Kind", "Source", "Destination", "Port", "Until", "Author", "Reason"});
   const auto or_any = [](const std::string& text) { return text.empty() ? "any" : text; };
   for (const v1::Suppression& s : all) {
-    table.Add({std::to_string(s.id()), or_any(s.src()), or_any(s.dest()),
+    table.Add({std::to_string(s.id()), or_any(s.kind()), or_any(s.src()), or_any(s.dest()),
                s.has_dest_port() ? std::to_string(s.dest_port()) : "any",
                ShortTime(s.expire_time()), s.author(), s.reason()});
   }
@@ -64,6 +65,7 @@ absl::StatusOr<Duration> ParseLifetime(const std::string& text) {
 }
 
 struct SuppressionCommands {
+  std::string kind;
   std::string src;
   std::string dest;
   std::optional<uint32_t> port;
@@ -87,6 +89,7 @@ struct SuppressionCommands {
     ASSIGN_OR_RETURN(const Duration span, ParseLifetime(lifetime));
     v1::CreateSuppressionRequest request;
     v1::Suppression& wanted = *request.mutable_suppression();
+    wanted.set_kind(ValidUtf8(kind));
     wanted.set_src(ValidUtf8(src));
     wanted.set_dest(ValidUtf8(dest));
     if (port) wanted.set_dest_port(*port);
@@ -117,8 +120,8 @@ struct SuppressionCommands {
 void AddAlertGroupsCommand(CLI::App& alerts, Cli& cli) {
   const auto limit = std::make_shared<int>(50);
   CLI::App& groups =
-      cli.Add(alerts, "groups", "Lists alerts grouped by host and time, as a SIEM gets them",
-              "  driftgate alerts groups", [&cli, limit] { return ListAlertGroups(cli, *limit); });
+      cli.Add(alerts, "groups", "Lists the alerts that a SIEM gets", "  driftgate alerts groups",
+              [&cli, limit] { return ListAlertGroups(cli, *limit); });
   groups.add_option("--limit", *limit, "The latest N [50]")
       ->transform(Between(1, INT32_MAX))
       ->type_name("N");
@@ -132,10 +135,12 @@ void AddSuppressionCommands(CLI::App& app, Cli& cli) {
               "  driftgate suppressions", [&cli] { return SuppressionCommands::List(cli); });
   cli.AddServerFlag(list);
 
-  CLI::App& add =
-      cli.Add(list, "add", "Keeps matching flows out of alerts for a time",
-              "  driftgate suppressions add --src 10.0.0.9 --for 7d --reason 'our scanner'",
-              [&cli, state] { return state->Add(cli); });
+  CLI::App& add = cli.Add(
+      list, "add", "Keeps matching flows out of alerts for a time",
+      "  driftgate suppressions add --kind sweep --src 10.0.0.9 --for 7d --reason 'our scanner'",
+      [&cli, state] { return state->Add(cli); });
+  add.add_option("--kind", state->kind, "Only findings of this kind, such as sweep")
+      ->type_name("KIND");
   add.add_option("--src", state->src, "An address or a network")->type_name("ADDRESS");
   add.add_option("--dest", state->dest, "An address or a network")->type_name("ADDRESS");
   add.add_option("--dest-port", state->port, "The destination's port")

@@ -131,6 +131,14 @@ absl::Status FlowStream::Send(const FlowBatch& batch, size_t first, size_t count
     batch.ToProto(row, flow);
     if (!with_labels) flow.clear_label();
   }
+  request_.clear_sightings();
+  for (const Sighting& sighting : batch.sightings()) {
+    // One after the last flow goes with that flow.
+    const size_t row = std::min(sighting.before_row, std::max<size_t>(batch.size(), 1) - 1);
+    if (row < first || (row >= first + count && count > 0)) continue;
+    (*request_.add_sightings() = ToProto(sighting))
+        .set_before_flow(static_cast<uint32_t>(sighting.before_row - first));
+  }
   if (!stream_->Write(request_)) return StreamEndedEarly();
   request_.clear_schema();
   return absl::OkStatus();

@@ -93,12 +93,12 @@ bool FlowInput::ReadBatch(Reading& reading, Progress& progress, FlowBatch& batch
   batch.Reset(schema());
   const size_t wanted = std::min<size_t>(reading.batch_flows, reading.limit);
   reading.status = inputs_->Read(batch, wanted);
-  reading.at_end = !reading.status.ok() || batch.size() < wanted;
+  reading.at_end = !reading.status.ok() || !batch.full(wanted);
   reading.limit -= static_cast<int64_t>(batch.size());
   flows_ += static_cast<int64_t>(batch.size());
   Label(batch);
   progress.Show(inputs_->progress(), Counted(flows_, "flow"));
-  return !batch.empty();
+  return !batch.blank();
 }
 
 absl::Status FlowInput::EndReading(const Reading& reading, Progress& progress) {
@@ -123,6 +123,8 @@ absl::StatusOr<int64_t> FlowInput::CountFlows() const {
 }
 
 void FlowInput::Label(FlowBatch& batch) {
+  for (size_t row = 0; ignores_labels_ && row < batch.size(); ++row)
+    batch.record(row).label = v1::LABEL_UNSPECIFIED;
   std::vector<v1::Label> own(rules_.empty() ? 0 : batch.size());
   for (size_t row = 0; row < own.size(); ++row) own[row] = batch.record(row).label;
   if (!rules_.empty()) ApplyLabelRules(rules_, batch);
@@ -154,7 +156,7 @@ void FlowInput::ShowWarnings(bool at_end) {
     Warn(
         fmt::format("adjusted {}: {}{}{}", reason, count, columns.empty() ? "" : ", in ", columns));
   }
-  ShowLabelWarnings();
+  if (!ignores_labels_) ShowLabelWarnings();
 }
 
 void FlowInput::ShowLabelWarnings() const {

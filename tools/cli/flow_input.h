@@ -27,6 +27,8 @@ class FlowInput {
   CLI::Option* DeclarePaths(CLI::App& command);
   // Adds --jobs.
   void DeclareJobs(CLI::App& command);
+  // Drops the labels that the input has, and says nothing of them.
+  void IgnoreLabels() { ignores_labels_ = true; }
   bool has_paths() const { return !paths_.empty(); }
   void Set(std::string path, std::string rules_path);
 
@@ -75,7 +77,7 @@ class FlowInput {
     absl::Status status;
   };
 
-  // False if there are no more flows.
+  // False if there are no more flows or sightings.
   bool ReadBatch(Reading& reading, Progress& progress, FlowBatch& batch);
   absl::Status EndReading(const Reading& reading, Progress& progress);
   void Label(FlowBatch& batch);
@@ -87,6 +89,7 @@ class FlowInput {
   std::string features_;
   std::string rules_path_;
   int jobs_ = 1;
+  bool ignores_labels_ = false;
   InputOptions options_;
   std::vector<LabelRule> rules_;
   std::unique_ptr<Inputs> inputs_;

@@ -34,24 +34,25 @@ bool ReportUnknownCommand(CLI::App& app, const std::string& typed) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Keeps a flow-based intrusion detector accurate as the network changes.",
+  CLI::App app("Finds intrusions in network flows, and stays accurate as the network changes.",
                "driftgate");
   app.set_version_flag("--version", "driftgate " DRIFTGATE_VERSION);
   manual::AddGenerateFlag(app, 1);
   app.get_formatter()->column_width(32);
   Cli cli;
   for (const auto add :
-       {AddDemoCommand,     AddFlowsCommand,        AddTrainCommand,  AddScoreCommand,
-        AddFeaturesCommand, AddReplayCommand,       AddSplitCommand,  AddStudyCommand,
-        AddSynthCommand,    AddSettingsCommand,     AddStatusCommand, AddSendCommand,
-        AddLabelsCommand,   AddFindCommands,        AddModelsCommand, AddProposalsCommand,
-        AddActionCommands,  AddSuppressionCommands, AddTokenCommands, AddBackupCommands,
-        AddFleetCommands}) {
+       {AddDemoCommand,   AddHuntCommand,      AddIncidentsCommand, AddFlowsCommand,
+        AddTrainCommand,  AddScoreCommand,     AddFeaturesCommand,  AddReplayCommand,
+        AddSplitCommand,  AddStudyCommand,     AddSynthCommand,     AddSettingsCommand,
+        AddStatusCommand, AddSendCommand,      AddLabelsCommand,    AddFindCommands,
+        AddModelsCommand, AddProposalsCommand, AddActionCommands,   AddSuppressionCommands,
+        AddTokenCommands, AddBackupCommands,   AddFleetCommands}) {
     add(app, cli);
   }
   app.require_subcommand(1, 1);
   app.footer(
-      "Start with `driftgate demo`. `driftgate COMMAND --help` gives a command's flags and "
+      "Start with `driftgate demo`, or `driftgate hunt FILE` on your own traffic. `driftgate "
+      "COMMAND --help` gives a command's flags and "
       "examples.");
   if (argc == 1) {
     fmt::print(stderr, "{}", app.help());

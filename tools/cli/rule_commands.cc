@@ -2,7 +2,7 @@
 #include <absl/strings/str_join.h>
 
 #include "lib/base/text.h"
-#include "lib/ingest/signature_hit.h"
+#include "lib/flow/signature_hit.h"
 #include "tools/cli/labelling.h"
 
 namespace driftgate {

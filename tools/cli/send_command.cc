@@ -104,7 +104,8 @@ struct SendCommand {
   OutputFile verdicts;
 
   absl::Status Run(const Cli& cli) {
-    ASSIGN_OR_RETURN(const Settings settings, cli.LoadSettings());
+    ASSIGN_OR_RETURN(Settings settings, cli.LoadSettings());
+    settings.input.sightings = true;
     const Client client(cli.server());
     ASSIGN_OR_RETURN(const v1::DaemonStatus status, client.Status());
     const absl::Status opened =
@@ -122,9 +123,10 @@ struct SendCommand {
     int64_t released = 0;
     Progress progress("Sending");
     const auto send = [&](const FlowBatch& batch) -> absl::Status {
+      const auto kept = std::make_shared<const FlowBatch>(batch);
+      if (batch.empty()) return window.Send(kept, 0, 0, !without_labels);
       if (speed > 0 && released == 0 && !batch.record(0).event_time())
         Warn("the flows carry no time, so --speed has no effect");
-      const auto kept = std::make_shared<const FlowBatch>(batch);
       for (size_t first = 0, count = 0; first < batch.size(); first += count) {
         count = pacer.AwaitDue(batch, first);
         RETURN_IF_ERROR(window.Send(kept, first, count, !without_labels));
@@ -155,6 +157,7 @@ struct SendCommand {
       if (verdicts) {
         Json line =
             VerdictJson(batch, row, {verdict.score(), verdict.alert(), verdict.model_version()});
+        if (verdict.has_reason()) line["reason"] = verdict.reason();
         line["flow_id"] = verdict.flow_id();
         verdicts.WriteLine(Dump(line));
       }

@@ -86,6 +86,23 @@ path, circle { fill: var(--tone); }
 .interval svg { grid-column: 2; width: 100%; height: 0; min-height: 100%; }
 .interval strong { color: var(--tone); }
 .interval.scale svg { height: 20px; }
+.high { --tone: var(--cost); }
+.medium { --tone: var(--curve); }
+.low, .info { --tone: var(--faint); }
+.badge {
+  padding: 0 .45rem; border: 1px solid; border-radius: 1rem; color: var(--tone); font-size: .8rem;
+  font-weight: normal; vertical-align: middle;
+}
+a { color: var(--curve); }
+.finding {
+  display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 20rem), 1fr));
+  gap: 0 2rem; align-items: center; font-size: .875rem;
+}
+.finding p { margin: .3rem 0; overflow-wrap: anywhere; }
+.finding svg { width: 100%; height: 14px; }
+.finding.scale p { display: flex; justify-content: space-between; color: var(--faint); }
+.track { stroke: var(--rule); stroke-width: 2; }
+.during { stroke: var(--tone); stroke-width: 8; stroke-linecap: round; }
 .name { display: inline-block; width: 12rem; }
 .share { width: min(22rem, 30vw); height: 10px; fill: var(--curve); }
 .band { fill: var(--wash); }

@@ -166,7 +166,8 @@ bool RecordPairer::Take(FlowBatch& batch) {
       .packets_bwd = backward.packets.value_or(FewestPackets(backward.bytes)),
       .bytes_fwd = forward.bytes,
       .bytes_bwd = backward.bytes,
-      .outcome = next.outcome};
+      .outcome = next.outcome,
+      .exporter = static_cast<uint32_t>(absl::HashOf(next.exporter))};
   CounterFeatures().Compute(flow, {}, batch.numbers(row));
   // An estimate is good enough for the features, but is not passed off as a count.
   flow.packets_fwd = forward.packets;

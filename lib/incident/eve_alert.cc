@@ -1,16 +1,13 @@
-#include "lib/sensor/eve_alert.h"
+#include "lib/incident/eve_alert.h"
 
 #include <absl/strings/ascii.h>
 #include <absl/time/time.h>
 
 #include "lib/base/enum_name.h"
-#include "lib/flow/record.h"
+#include "lib/detect/detector.h"
 
 namespace driftgate {
 namespace {
-
-// In the range that rule sets leave for local use.
-constexpr int kSignatureId = 1'990'001;
 
 std::string EveTime(const google::protobuf::Timestamp& time) {
   return absl::FormatTime("%Y-%m-%dT%H:%M:%E6S%z",
@@ -29,11 +26,34 @@ Json EveFlow(const v1::Flow& flow) {
   return json;
 }
 
+// As Suricata has it: 1 is the worst.
+int EveSeverity(v1::Severity severity) {
+  return severity == v1::SEVERITY_HIGH ? 1 : (severity == v1::SEVERITY_MEDIUM ? 2 : 3);
+}
+
+Json EveSignature(const v1::Alert& alert) {
+  const v1::IncidentNews& news = alert.incident();
+  const absl::StatusOr<const Kind*> named = FindKind(news.finding().kind());
+  const Kind& kind = *(named.ok() ? *named : FindKind(kModelKind).value());
+  Json json = {{"action", "allowed"},
+               {"gid", 1},
+               {"signature_id", kind.signature_id},
+               {"rev", kind.name == kModelKind ? alert.verdict().model_version() : 1},
+               {"signature", fmt::format("driftgate: {}", kind.title)},
+               {"category", kind.category},
+               {"severity", alert.has_incident() ? EveSeverity(news.severity()) : 2}};
+  if (!kind.technique.empty())
+    json["metadata"] = {{"mitre_technique_id", Json::array({kind.technique})}};
+  return json;
+}
+
 }  // namespace
 
 Json ToEve(const v1::Alert& alert) {
   const v1::Flow& flow = alert.flow();
-  Json json = {{"timestamp", EveTime(alert.start())}, {"event_type", "alert"}};
+  Json json = {
+      {"timestamp", EveTime(alert.has_incident() ? alert.incident().time() : alert.start())},
+      {"event_type", "alert"}};
   if (!alert.sensor().empty()) json["host"] = alert.sensor();
   const bool icmp = flow.proto() == kIcmp || flow.proto() == kIcmp6;
   if (flow.has_src_ip()) json["src_ip"] = flow.src_ip();
@@ -45,13 +65,7 @@ Json ToEve(const v1::Alert& alert) {
         flow.proto() == kIcmp6 ? "IPv6-ICMP" : absl::AsciiStrToUpper(ProtocolName(flow.proto()));
   }
   if (flow.has_community_id()) json["community_id"] = flow.community_id();
-  json["alert"] = {{"action", "allowed"},
-                   {"gid", 1},
-                   {"signature_id", kSignatureId},
-                   {"rev", alert.verdict().model_version()},
-                   {"signature", "driftgate: flows scored as an attack"},
-                   {"category", "Potentially Bad Traffic"},
-                   {"severity", 2}};
+  json["alert"] = EveSignature(alert);
   json["flow"] = EveFlow(flow);
 
   Json own = {{"flow_id", alert.verdict().flow_id()},
@@ -67,6 +81,14 @@ Json ToEve(const v1::Alert& alert) {
   for (const v1::FeatureWeight& feature : alert.features())
     own["features"].push_back(ToJson(feature));
   if (flow.has_source_id()) own["source_id"] = flow.source_id();
+  if (alert.has_incident()) {
+    const v1::IncidentNews& news = alert.incident();
+    own["incident"] = {{"id", news.id()},
+                       {"host", news.host()},
+                       {"severity", EnumName(news.severity())},
+                       {"change", EnumName(news.change())}};
+    own["finding"] = ToJson(news.finding());
+  }
   if (alert.id() != 0) own["alert_id"] = alert.id();
   json["driftgate"] = std::move(own);
   return json;

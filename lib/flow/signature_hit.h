@@ -4,7 +4,7 @@
 
 #include "driftgate/v1/label.pb.h"
 #include "lib/flow/community_id.h"
-#include "lib/ingest/input_options.h"
+#include "lib/flow/sighting.h"
 
 namespace driftgate {
 

@@ -1,0 +1,3 @@
+driftgate_library(activity
+  USES driftgate_flow
+  PRIVATE PkgConfig::psl)

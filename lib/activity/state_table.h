@@ -1,0 +1,176 @@
+// Bounded tables for what is remembered of traffic, and their stored form.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <absl/container/flat_hash_set.h>
+#include <absl/functional/function_ref.h>
+
+#include "lib/activity/packing.h"
+#include "lib/base/status.h"
+
+namespace driftgate {
+
+// The key of every table. Each uses the parts that it needs.
+struct StateKey {
+  IpAddress client;
+  IpAddress server;
+  uint16_t port = 0;
+  uint8_t proto = 0;
+  // The StableHash of a name, or another number.
+  uint64_t name = 0;
+
+  void Fields(auto& field) { field(client, server, port, proto, name); }
+  // The same in every process.
+  uint64_t Fingerprint() const;
+
+  bool operator==(const StateKey&) const = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const StateKey& key) {
+    const auto [a, b] = key.client.words();
+    const auto [c, d] = key.server.words();
+    return Hash::combine(std::move(hash), a, b, c, d, key.name ^ (key.port << 8U | key.proto));
+  }
+};
+
+// All the tables of one pipeline, by name. It must outlive them.
+class StateTables {
+ public:
+  class Table {
+   public:
+    virtual ~Table() = default;
+    // Calls `emit` once each entry is in `entry`: all of them, or those used since the last call.
+    virtual void Save(bool whole, internal::StateEntry& entry, absl::FunctionRef<void()> emit) = 0;
+    virtual void Restore(const internal::StateEntry& entry) = 0;
+    virtual int64_t size() const = 0;
+    // Entries that were dropped for room, since the table was made.
+    virtual int64_t evicted() const = 0;
+  };
+
+  // `name` is stored: a table whose entries change their meaning needs a new one.
+  void Add(const std::string& name, Table& table);
+  const std::map<std::string, Table*>& tables() const { return tables_; }
+
+  // Records that hold everything or, unless `whole`, what changed since the last call.
+  std::vector<std::string> Save(bool whole);
+  // Takes the records of a whole Save and of those after it, one by one and in order.
+  absl::Status Restore(std::string_view record);
+
+ private:
+  std::map<std::string, Table*> tables_;
+};
+
+// A map that drops the entry that was used longest ago when it is full. Keys that were used once
+// have at most half the room and never push out the others, so a flood from forged addresses cannot
+// make it forget a real attacker. This is segmented LRU (Karedla, Love and Wherry, 1994).
+//
+// `Value` lists what is stored in a method `Fields`. A reference holds until the next call of Get.
+template <typename Value>
+class StateTable final : StateTables::Table {
+ public:
+  StateTable(StateTables& tables, const std::string& name, size_t capacity)
+      : half_(std::max<size_t>(capacity / 2, 1)) {
+    tables.Add(name, *this);
+  }
+  StateTable(const StateTable&) = delete;
+
+  // These two count as a use. Get makes the entry if there is none.
+  Value& Get(const StateKey& key) {
+    Value* const found = Find(key);
+    return found != nullptr ? *found : Insert(key).value;
+  }
+  Value* Find(const StateKey& key) {
+    if (index_.empty()) return nullptr;
+    const auto found = index_.find(key);
+    if (found == index_.end()) return nullptr;
+    const Place entry = *found;
+    const bool was_repeated = std::exchange(entry->repeated, true);
+    repeated_.splice(repeated_.begin(), was_repeated ? repeated_ : once_, entry);
+    entry->changed = true;
+    if (!was_repeated) Trim(repeated_);
+    return &entry->value;
+  }
+
+  const Value* Peek(const StateKey& key) const {
+    const auto found = index_.find(key);
+    return found == index_.end() ? nullptr : &(*found)->value;
+  }
+
+ private:
+  struct Entry {
+    StateKey key;
+    Value value{};
+    bool repeated = false;
+    // Since the last Save. Such entries are at the front of their list.
+    bool changed = true;
+  };
+  using Place = std::list<Entry>::iterator;
+
+  // Lets the index be searched by key without holding a copy of each.
+  struct ByKey {
+    using is_transparent = void;
+    static const StateKey& Of(const StateKey& key) { return key; }
+    static const StateKey& Of(Place entry) { return entry->key; }
+    size_t operator()(const auto& one) const { return absl::Hash<StateKey>()(Of(one)); }
+    bool operator()(const auto& one, const auto& other) const { return Of(one) == Of(other); }
+  };
+
+  Entry& Insert(const StateKey& key) {
+    once_.push_front({key});
+    index_.insert(once_.begin());
+    Trim(once_);
+    return once_.front();
+  }
+
+  void Trim(std::list<Entry>& entries) {
+    if (entries.size() <= half_) return;
+    index_.erase(entries.back().key);
+    entries.pop_back();
+    ++evicted_;
+  }
+
+  void Save(bool whole, internal::StateEntry& packed, absl::FunctionRef<void()> emit) override {
+    for (std::list<Entry>* entries : {&once_, &repeated_}) {
+      Place at = whole ? entries->end() : std::ranges::find(*entries, false, &Entry::changed);
+      while (at != entries->begin()) {
+        --at;
+        at->changed = false;
+        Packer pack(packed);
+        pack(at->key, at->repeated, at->value);
+        emit();
+      }
+    }
+  }
+
+  void Restore(const internal::StateEntry& packed) override {
+    Entry stored;
+    Unpacker unpack(packed);
+    unpack(stored.key, stored.repeated, stored.value);
+    if (const auto old = index_.extract(stored.key))
+      (old.value()->repeated ? repeated_ : once_).erase(old.value());
+    stored.changed = false;
+    std::list<Entry>& entries = stored.repeated ? repeated_ : once_;
+    entries.push_front(std::move(stored));
+    index_.insert(entries.begin());
+    const int64_t evicted = evicted_;
+    Trim(entries);
+    evicted_ = evicted;
+  }
+
+  int64_t size() const override { return std::ssize(index_); }
+  int64_t evicted() const override { return evicted_; }
+
+  const size_t half_;
+  // Each from the entry that was used last.
+  std::list<Entry> once_;
+  std::list<Entry> repeated_;
+  absl::flat_hash_set<Place, ByKey, ByKey> index_;
+  int64_t evicted_ = 0;
+};
+
+}  // namespace driftgate

@@ -1,0 +1,3 @@
+driftgate_library(detect
+  FOLDERS ${CMAKE_CURRENT_SOURCE_DIR} behaviours
+  USES driftgate_activity)

@@ -1,0 +1,165 @@
+#include "lib/detect/detection.h"
+
+#include "lib/base/text.h"
+
+namespace driftgate {
+namespace {
+
+// A report stands for a finding's flows over at most this long, so that the tracker can tell when
+// the finding fell silent.
+constexpr Duration kLongestReport = std::chrono::hours(1);
+// v1::Alert counts distinct servers and ports up to this.
+constexpr int64_t kMostDistinct = 256;
+
+v1::Finding ToProto(const Kind& kind, const Finding& finding) {
+  v1::Finding message;
+  message.set_kind(std::string(kind.name));
+  if (!finding.peer.empty()) message.set_peer(finding.peer.ToString());
+  if (finding.port) message.set_port(*finding.port);
+  if (finding.proto) message.set_proto(*finding.proto);
+  if (!finding.name.empty()) message.set_name(finding.name);
+  message.set_flows(finding.flows);
+  *message.mutable_first_seen() = driftgate::ToProto(finding.first_seen);
+  *message.mutable_last_seen() =
+      driftgate::ToProto(std::max(finding.first_seen, finding.last_seen));
+  message.set_summary(finding.summary());
+  message.set_severity(finding.severity);
+  message.set_id(fmt::format("{:016x}", Mix(finding.key.Fingerprint() ^ StableHash(kind.name))));
+  return message;
+}
+
+}  // namespace
+
+Detection::Detection(DetectionOptions options)
+    : options_(std::move(options)),
+      home_(HomeNetworks::Parse(options_.home).value()),
+      activities_(tables_, options_.max_activities),
+      reasons_(tables_, "reasons", options_.max_activities / 4) {
+  for (const Kind& kind : Kinds())
+    detectors_.push_back(kind.make({options_, home_, activities_, tables_}));
+}
+
+void Detection::Observe(const FlowBatch& batch, const BatchHooks& hooks,
+                        std::vector<const Kind*>& reasons) {
+  reasons.resize(batch.size());
+  auto sighting = batch.sightings().begin();
+  for (size_t row = 0; row <= batch.size(); ++row) {
+    const bool at_end = row == batch.size();
+    for (; sighting != batch.sightings().end() && (at_end || sighting->before_row <= row);
+         ++sighting)
+      OnSighting(*sighting, hooks);
+    if (!at_end) reasons[row] = OnFlow(batch, row, hooks);
+  }
+}
+
+const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHooks& hooks) {
+  const FlowRecord& record = batch.record(row);
+  const std::optional<Connection> flow = Connection::Of(record, home_);
+  if (!flow) return nullptr;
+  ++flows_[static_cast<size_t>(flow->direction)];
+  const Observation seen = activities_.Add(*flow);
+  const bool model_alerts = hooks.model_alerts && hooks.model_alerts(row);
+
+  const Kind* reason = nullptr;
+  v1::Severity worst = v1::SEVERITY_LOW;
+  bool suppressed = false;
+  for (size_t i = 0; i < detectors_.size(); ++i) {
+    std::optional<Finding> finding = detectors_[i]->OnFlow(seen);
+    if (!finding && model_alerts) finding = detectors_[i]->OnModelAlert(seen);
+    if (!finding) continue;
+    const Kind& kind = Kinds()[i];
+    // Nobody here can act on a host that is not at home.
+    if (flow->direction == Direction::kTransit)
+      finding->severity = std::min(finding->severity, v1::SEVERITY_LOW);
+    if (finding->severity > worst && kind.name != kModelKind) {
+      worst = finding->severity;
+      reason = &kind;
+      if (finding->key == seen.key) reasons_.Get(seen.key).kind = kind.signature_id;
+    }
+    if (hooks.is_suppressed && hooks.is_suppressed(kind, record)) {
+      suppressed = true;
+    } else if (v1::Alert* example = Report(kind, *std::move(finding), flow->end)) {
+      if (hooks.illustrate) hooks.illustrate(kind, row, *example);
+    }
+  }
+  suppressed_flows_ += suppressed ? 1 : 0;
+  if (reason != nullptr) return reason;
+  // A beacon is a beacon also on the day that its rhythm stumbles.
+  const Reason* const earlier = reasons_.Find(seen.key);
+  if (earlier == nullptr) return nullptr;
+  const auto kind = std::ranges::find(Kinds(), earlier->kind, &Kind::signature_id);
+  return kind == Kinds().end() ? nullptr : &*kind;
+}
+
+void Detection::OnSighting(const Sighting& sighting, const BatchHooks& hooks) {
+  const auto* const name = std::get_if<NameSighting>(&sighting.what);
+  const auto* const alert = std::get_if<SignatureAlert>(&sighting.what);
+  if (name != nullptr) {
+    activities_.Add(*name);
+    if (name->source != v1::NAME_SOURCE_DNS || name->client.empty()) return;
+  }
+  for (size_t i = 0; i < detectors_.size(); ++i) {
+    std::optional<Finding> finding =
+        name != nullptr ? detectors_[i]->OnLookup(*name) : detectors_[i]->OnSignature(*alert);
+    if (!finding) continue;
+    const FlowRecord record = name == nullptr ? alert->flow
+                                              : FlowRecord{.src_ip = name->client,
+                                                           .dest_ip = name->resolver,
+                                                           .dest_port = finding->port,
+                                                           .start = name->time};
+    const Kind& kind = Kinds()[i];
+    if (hooks.is_suppressed && hooks.is_suppressed(kind, record)) continue;
+    if (v1::Alert* example = Report(kind, *std::move(finding), *record.event_time()))
+      RecordToProto(record, *example->mutable_flow());
+  }
+}
+
+v1::Alert* Detection::Report(const Kind& kind, Finding finding, Time time) {
+  const auto [latest, is_first] =
+      latest_.try_emplace({&kind, finding.host, finding.key}, waiting_.size());
+  if (!is_first) {
+    Waiting& last = waiting_[latest->second];
+    if (last.finding.severity == finding.severity &&
+        std::chrono::abs(time - last.time) < kLongestReport) {
+      last.finding = std::move(finding);
+      return nullptr;
+    }
+    latest->second = waiting_.size();
+  }
+  return &waiting_.emplace_back(Waiting{&kind, std::move(finding), time}).example;
+}
+
+v1::DetectionStatus Detection::Describe() const {
+  const auto flows = [&](Direction direction) { return flows_[static_cast<size_t>(direction)]; };
+  v1::DetectionStatus status;
+  status.set_outbound_flows(flows(Direction::kOutbound));
+  status.set_inbound_flows(flows(Direction::kInbound));
+  status.set_internal_flows(flows(Direction::kInternal));
+  status.set_transit_flows(flows(Direction::kTransit));
+  for (const auto& [name, table] : tables_.tables()) {
+    v1::TableStatus& described = *status.add_tables();
+    described.set_name(name);
+    described.set_entries(table->size());
+    described.set_evicted(table->evicted());
+  }
+  return status;
+}
+
+std::vector<internal::Report> Detection::TakeReports() {
+  std::vector<internal::Report> reports;
+  for (Waiting& waiting : waiting_) {
+    const Finding& finding = waiting.finding;
+    internal::Report& report = reports.emplace_back();
+    report.set_host(finding.host.ToString());
+    *report.mutable_finding() = ToProto(*waiting.kind, finding);
+    *report.mutable_time() = driftgate::ToProto(waiting.time);
+    v1::Alert& example = *report.mutable_example() = std::move(waiting.example);
+    example.set_dest_hosts(static_cast<int>(std::min(finding.servers, kMostDistinct)));
+    example.set_dest_ports(static_cast<int>(std::min(finding.ports, kMostDistinct)));
+  }
+  waiting_.clear();
+  latest_.clear();
+  return reports;
+}
+
+}  // namespace driftgate

@@ -1,0 +1,44 @@
+#include "lib/sensor/judge.h"
+
+#include "lib/sensor/explanation.h"
+
+namespace driftgate {
+
+void Judge::SetSuppressions(const std::vector<Suppression>& suppressions) {
+  std::map<std::string, std::vector<Suppression>> by_kind;
+  for (const Suppression& one : suppressions) by_kind[one.kind].push_back(one);
+  suppressions_.clear();
+  for (const auto& [kind, some] : by_kind) suppressions_.emplace(kind, SuppressionIndex(some));
+}
+
+void Judge::Add(const FlowBatch& batch, const ModelPtr& model, const ModelScores& scores,
+                FlowId first, Time now, std::vector<const Kind*>& reasons) {
+  const bool trained = model != nullptr && !model->is_novelty_baseline();
+  BatchHooks hooks;
+  if (trained) hooks.model_alerts = [&](size_t row) { return scores[row].alert; };
+  hooks.is_suppressed = [&](const Kind& kind, const FlowRecord& flow) {
+    return std::ranges::any_of(suppressions_, [&](const auto& entry) {
+      return (entry.first.empty() || entry.first == kind.name) && entry.second.Covers(flow, now);
+    });
+  };
+  hooks.illustrate = [&](const Kind& kind, size_t row, v1::Alert& alert) {
+    batch.ToProto(row, *alert.mutable_flow());
+    alert.mutable_flow()->clear_label();
+    AddCommunityId(*alert.mutable_flow());
+    ToProto(scores[row], {first.run, first.number + static_cast<int64_t>(row)},
+            *alert.mutable_verdict());
+    if (kind.name != kModelKind) return;
+    for (v1::FeatureWeight& feature : Explain(*model, alert.flow()))
+      *alert.add_features() = std::move(feature);
+  };
+  detection_.Observe(batch, hooks, reasons);
+
+  static const Kind* const by_model = FindKind(kModelKind).value();
+  for (size_t row = 0; row < batch.size(); ++row) {
+    if (reasons[row] == nullptr && scores[row].alert &&
+        (trained || !HasAddressesAndTime(batch.record(row))))
+      reasons[row] = by_model;
+  }
+}
+
+}  // namespace driftgate
