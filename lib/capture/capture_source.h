@@ -13,6 +13,9 @@
 
 namespace driftgate {
 
+// What is still open at the end of a capture file.
+struct OpenFlows;
+
 // Whether a file that begins with `head` is pcap or pcapng.
 bool LooksLikeCapture(std::string_view head);
 
@@ -27,16 +30,21 @@ struct CaptureOptions {
   // Whether a file is read on another thread, which must then never wait long. Neither flows and
   // names nor their order depend on it.
   bool read_ahead = false;
+  // For a ring of files: where each finds the flows that the one before left open. They go on
+  // unless the file begins before that one ended.
+  std::shared_ptr<OpenFlows>* ring = nullptr;
+  // Whether this file leaves its open flows in `ring`, for one that is sure to be read next.
+  bool more_follow = false;
 };
 
 // Meters a capture file. A damaged one yields the flows before the damage, then an error. `report`
-// must outlive the source.
+// must outlive the source and the ring.
 absl::StatusOr<std::unique_ptr<FlowSource>> OpenCapture(ReadBytes read, const FeatureSet& features,
                                                         const CaptureOptions& options,
                                                         ReadReport& report);
 
-// Meters a live interface. What the kernel drops is skipped as `kernel_drop`. An interface that
-// vanishes fails each poll until it is back. `report` must outlive the source.
+// Meters a live interface. While it is gone, down or without a carrier, each poll fails as
+// Unavailable. `report` must outlive the source.
 absl::StatusOr<std::unique_ptr<LiveSource>> OpenInterface(const std::string& name,
                                                           const InterfaceOptions& interface,
                                                           const FeatureSet& features,

@@ -14,7 +14,6 @@ namespace {
 constexpr std::string_view kDecoded;
 constexpr std::string_view kTruncated = "truncated_header";
 constexpr std::string_view kMalformed = "malformed_header";
-constexpr std::string_view kNotIp = "not_ip";
 
 // What is left of a frame: `length` bytes on the wire, of which `bytes` was captured.
 struct Rest {
@@ -82,7 +81,9 @@ std::string_view DecodeIpv4(Rest rest, Packet& packet) {
     packet.fragment = {{packet.from.address, packet.to.address, Read16(bytes, 4), packet.proto},
                        (place & 0x1fff) == 0};
   }
-  return DecodeTransport(rest.CutTo(packet.ip_bytes).After(header), packet);
+  rest = rest.CutTo(packet.ip_bytes);
+  packet.datagram = rest.bytes;
+  return DecodeTransport(rest.After(header), packet);
 }
 
 bool IsExtensionHeader(uint8_t type) {
@@ -117,7 +118,9 @@ std::string_view DecodeIpv6(Rest rest, Packet& packet) {
   if (packet.ip_bytes < at) return kMalformed;
   if (bytes.size() < at) return kTruncated;
   packet.proto = next;
-  return DecodeTransport(rest.CutTo(packet.ip_bytes).After(at), packet);
+  rest = rest.CutTo(packet.ip_bytes);
+  packet.datagram = rest.bytes;
+  return DecodeTransport(rest.After(at), packet);
 }
 
 // For a layer that does not say what it carries.
@@ -140,10 +143,14 @@ uint16_t EtherTypeOfPpp(uint16_t protocol) {
   return protocol == 0x0021 ? kEtherTypeIpv4 : protocol == 0x0057 ? kEtherTypeIpv6 : 0;
 }
 
+// 802.2 LLC and SNAP, before an ethertype (RFC 1042).
+constexpr std::string_view kSnapHeader("\xaa\xaa\x03\0\0\0", 6);
+
 // Strips the headers between the link and IP.
 std::string_view DecodeEtherType(uint16_t type, Rest rest, Packet& packet) {
   while (true) {
     uint32_t header = 0;
+    packet.ether_type = type;
     switch (type) {
       case kEtherTypeIpv4:
         return DecodeIpv4(rest, packet);
@@ -161,11 +168,25 @@ std::string_view DecodeEtherType(uint16_t type, Rest rest, Packet& packet) {
       case 0x9100:  // Stacked tags before 802.1ad
         header = 4;
         break;
+      case 0x8926:  // Cisco's VN-Tag
+        header = 6;
+        break;
       case 0x8864:  // A PPPoE session
+      case 0x8909:  // Cisco's metadata, with a TrustSec group
+      case 0x893f:  // 802.1BR
+      case 0x8988:  // Cisco's time stamp, ttag
         header = 8;
         break;
+      case 0x8903:  // Cisco's FabricPath, then Ethernet
+        header = 2 + 14;
+        break;
+      case 0x88e7:  // 802.1ah, then Ethernet
+        header = 4 + 14;
+        break;
       default:
-        return kNotIp;
+        if (type == 0 || type > kMaxEthernetLength || !TextOf(rest.bytes).starts_with(kSnapHeader))
+          return kNotIp;
+        header = 8;
     }
     // Each of these ends with the type of what follows.
     if (rest.bytes.size() < header) return kTruncated;
@@ -190,6 +211,24 @@ uint16_t EtherTypeOfLoopback(Bytes header) {
   }
 }
 
+// Netfilter's attributes follow a header of 4 bytes. Each begins with its length and type, in the
+// byte order of the system that captured, which shows because no type is over 255.
+std::string_view DecodeNflog(Rest rest, Packet& packet) {
+  constexpr uint8_t kPacketAttribute = 9;
+  for (rest = rest.After(4); rest.bytes.size() >= 4;) {
+    const Bytes bytes = rest.bytes;
+    const bool big_endian = bytes[2] == 0 || (bytes[2] & 0xc0) != 0;
+    const uint32_t length = big_endian ? Read16(bytes, 0) : bytes[1] << 8 | bytes[0];
+    if (length < 4) return kMalformed;
+    if (bytes[big_endian ? 3 : 2] == kPacketAttribute) {
+      rest = rest.CutTo(length).After(4);
+      return DecodeEtherType(EtherTypeByVersion(rest.bytes), rest, packet);
+    }
+    rest = rest.After((length + 3) & ~3U);
+  }
+  return kTruncated;
+}
+
 std::string_view DecodeLink(Link link, Rest rest, Packet& packet) {
   const Bytes bytes = rest.bytes;
   switch (link) {
@@ -206,6 +245,8 @@ std::string_view DecodeLink(Link link, Rest rest, Packet& packet) {
     case Link::kLoopback:
       if (bytes.size() < 4) return kTruncated;
       return DecodeEtherType(EtherTypeOfLoopback(bytes), rest.After(4), packet);
+    case Link::kNflog:
+      return DecodeNflog(rest, packet);
   }
   return kNotIp;
 }

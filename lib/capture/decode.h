@@ -8,7 +8,11 @@
 namespace driftgate {
 
 // What a frame begins with.
-enum class Link : uint8_t { kEthernet, kCooked, kCooked2, kRawIp, kLoopback };
+enum class Link : uint8_t { kEthernet, kCooked, kCooked2, kRawIp, kLoopback, kNflog };
+
+inline constexpr std::string_view kNotIp = "not_ip";
+// In place of an Ethernet frame's type, a number up to this is its length.
+inline constexpr uint16_t kMaxEthernetLength = 1500;
 
 // A packet in more tunnels than this counts for the flow of the last tunnel that is not opened.
 inline constexpr int kMaxTunnelDepth = 4;

@@ -47,6 +47,12 @@ void PrefetchNode(Iterator node) {
 
 }  // namespace
 
+void MeteredFlow::AddTo(FlowBatch& batch, const FeatureSet& features) const {
+  const size_t row = batch.Add();
+  features.Compute(record, packets, batch.numbers(row));
+  batch.record(row) = record;
+}
+
 bool FlowMeter::Equal::operator()(List::iterator entry, const Search& search) const {
   const Packet& packet = search.packet;
   const size_t way = entry->WayOf(packet);
@@ -67,7 +73,8 @@ bool FlowMeter::Entry::IsReopenedBy(const Packet& packet) const {
 }
 
 v1::Outcome FlowMeter::Entry::Outcome() const {
-  if (proto != kTcp) return continues ? v1::OUTCOME_ANSWERED : v1::OUTCOME_UNSPECIFIED;
+  if (proto != kTcp)
+    return continues || on_one_sided_link ? v1::OUTCOME_ANSWERED : v1::OUTCOME_UNSPECIFIED;
   if (continues || !opening) return v1::OUTCOME_MIDSTREAM;
   if (accepted) return v1::OUTCOME_ANSWERED;
   return packets[1] > 0 ? v1::OUTCOME_REFUSED : v1::OUTCOME_UNANSWERED;
@@ -171,15 +178,18 @@ void FlowMeter::Meter(const Search& search) {
 void FlowMeter::Flush() {
   if (leap_) SettleLeap(leap_->time);
   fragments_.Flush();
+  for (Entry& entry : open_) entry.on_one_sided_link = sides_.one_sided();
   closed_.merge(open_, [](const Entry& a, const Entry& b) { return a.touched < b.touched; });
   ended_.splice(ended_.end(), closed_);
   table_.clear();
+  latest_ = {};
 }
 
 void FlowMeter::End(List::iterator entry) {
   // It is likely to end next.
   PrefetchNode(std::next(entry));
   table_.erase(entry);
+  entry->on_one_sided_link = sides_.one_sided();
   ended_.splice(ended_.end(), entry->closed ? closed_ : open_, entry);
 }
 
@@ -195,6 +205,8 @@ void FlowMeter::Interrupt(List::iterator entry) {
 
 FlowMeter::List::iterator FlowMeter::BeginOrResume(const Search& first) {
   const Packet& packet = first.packet;
+  if (packet.proto == kUdp)
+    return Begin(first, sides_.IsUnseenRequestsReply(packet.from, packet.to));
   const Endpoint* source = packet.proto == kTcp && (packet.tcp_flags & kSyn) == 0
                                ? interrupted_.Peek(FlowKey::Of(packet.from, packet.to, kTcp))
                                : nullptr;
@@ -244,6 +256,10 @@ void FlowMeter::Count(List::iterator entry, const Packet& packet) {
   if (Handshake(packet) == kSyn) entry->syn_sequence = packet.tcp_sequence;
   entry->opening |= flag(kSyn) != 0 || flag(kAck | kRst) == 0;
   entry->accepted |= flag(kRst) == 0 && (way == 1 || Handshake(packet) == kAck);
+  if (!entry->established && stats.syn > 0 && (packet.tcp_flags & (kSyn | kAck | kRst)) == kAck) {
+    entry->established = true;
+    sides_.CountConnection(entry->packets[1 - way] > 0);
+  }
 
   List& from = entry->closed ? closed_ : open_;
   if (flag(kFin) != 0) entry->fin[way] = true;

@@ -9,6 +9,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "lib/capture/fragments.h"
+#include "lib/capture/one_sided.h"
 #include "lib/capture/options.h"
 #include "lib/capture/packet.h"
 #include "lib/capture/recent_map.h"
@@ -20,6 +21,8 @@ namespace driftgate {
 struct MeteredFlow {
   FlowRecord record;
   PacketStats packets;
+
+  void AddTo(FlowBatch& batch, const FeatureSet& features) const;
 };
 
 // Gathers packets into bidirectional flows. The order in which flows end depends on the packets
@@ -29,17 +32,22 @@ class FlowMeter {
  public:
   // `report` must outlive the meter.
   FlowMeter(const MeterOptions& options, ReadReport& report)
-      : options_(options), adjusted_(report.adjusted), fragments_(report.skipped) {}
+      : options_(options),
+        adjusted_(report.adjusted),
+        fragments_(report.skipped),
+        sides_(report.warnings) {}
 
   void Add(const Packet& packet);
   // The same for each in turn, but it waits for the memory of many flows at once.
   void Add(std::span<const Packet> packets);
   // Lets time pass on a silent link. Every packet from before `time` must have been added.
   void AdvanceTo(Time time);
-  // Ends every open flow.
+  // Ends every open flow. The next packet may have any time.
   void Flush();
   // Takes the flow that ended first; false if none has.
   bool Take(MeteredFlow& flow);
+  // Of the packets so far.
+  Time latest() const { return leap_ ? leap_->time : latest_; }
 
  private:
   struct Entry {
@@ -54,6 +62,10 @@ class FlowMeter {
     bool opening = false;
     // Whether the responder sent anything but a reset, or the source acknowledged that it had.
     bool accepted = false;
+    // Whether a packet followed the handshake.
+    bool established = false;
+    // Whether the link showed only one direction when the flow ended.
+    bool on_one_sided_link = false;
     std::optional<uint32_t> syn_sequence;
     size_t hash = 0;
     Time start;
@@ -112,6 +124,7 @@ class FlowMeter {
   MeterOptions options_;
   ReasonCounts& adjusted_;
   FragmentMatcher fragments_;
+  OneSidedWatch sides_;
   // The latest time that is believed, and a clock that follows it but never goes back.
   Time latest_;
   Duration clock_{};

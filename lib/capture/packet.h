@@ -87,7 +87,10 @@ struct Packet {
   // From the IP header, so a short snap length and Ethernet padding change neither.
   uint32_t ip_bytes = 0;
   uint32_t payload_bytes = 0;
-  // The part of the payload that was captured. It points into the frame.
+  // What the link said that it carries. Set even for a frame that is skipped as kNotIp.
+  uint16_t ether_type = 0;
+  // What was captured of the IP packet, and of its payload. They point into the frame.
+  Bytes datagram;
   Bytes payload;
   std::optional<Fragment> fragment;
 };

@@ -1,9 +1,11 @@
 #include "lib/capture/packet_blocks.h"
 
+#include <algorithm>
+
 namespace driftgate {
 
-PacketBlocks::PacketBlocks(PacketReader reader, bool read_ahead, NameReader* names)
-    : reader_(std::move(reader)), names_(names), blocks_(read_ahead ? 8 : 1) {
+PacketBlocks::PacketBlocks(PacketReader reader, PacketInspector& inspector, bool read_ahead)
+    : reader_(std::move(reader)), inspector_(inspector), blocks_(read_ahead ? 8 : 1) {
   // A lone block stays in the first-level cache; one for another thread must be worth a wake-up.
   for (Block& block : blocks_) block.packets.resize(read_ahead ? 2048 : 64);
   if (read_ahead) thread_ = std::jthread([this](const std::stop_token& stop) { FillAhead(stop); });
@@ -14,6 +16,11 @@ PacketBlock PacketBlocks::Next(ReadReport& report) {
   Block& block = thread_.joinable() ? AwaitFilled() : blocks_.front();
   report.skipped.TakeAll(block.report.skipped);
   report.adjusted.TakeAll(block.report.adjusted);
+  for (std::string& warning : std::exchange(block.report.warnings, {})) {
+    // Each block, and each file of a ring, may have the same thing to say.
+    if (std::ranges::count(report.warnings, warning) == 0)
+      report.warnings.push_back(std::move(warning));
+  }
   ended_ = block.is_last;
   return {std::span(block.packets).first(block.size), block.names};
 }
@@ -23,25 +30,14 @@ void PacketBlocks::Fill(Block& block) {
   block.names.clear();
   for (size_t frames = block.packets.size(); frames > 0 && !block.is_last; --frames) {
     Packet& packet = block.packets[block.size];
-    const PacketReader::Result result = reader_.Next(packet, block.report);
+    const PacketReader::Result result = inspector_.Next(reader_, packet, block.report);
     block.is_last = result == PacketReader::Result::kNothing;
     if (result != PacketReader::Result::kPacket) continue;
-    if (names_ != nullptr) {
-      names_->Add(packet);
-      TakeNames(block);
-    }
-    packet.payload = {};
+    while (std::optional<NameSighting> name = inspector_.names().Take())
+      block.names.push_back({block.size, *std::move(name)});
+    packet.datagram = packet.payload = {};
     ++block.size;
   }
-  if (block.is_last && names_ != nullptr) {
-    names_->Flush();
-    TakeNames(block);
-  }
-}
-
-void PacketBlocks::TakeNames(Block& block) {
-  while (std::optional<NameSighting> name = names_->Take())
-    block.names.push_back({block.size, *std::move(name)});
 }
 
 void PacketBlocks::FillAhead(const std::stop_token& stop) {

@@ -7,8 +7,7 @@
 #include <thread>
 #include <vector>
 
-#include "lib/capture/name_reader.h"
-#include "lib/capture/packet_reader.h"
+#include "lib/capture/inspector.h"
 
 namespace driftgate {
 
@@ -23,12 +22,12 @@ struct PacketBlock {
   std::span<FoundName> names;
 };
 
-// The packets of a file, a block at a time and without their payloads. For one caller.
+// The packets of a file, a block at a time and without their bytes. For one caller.
 class PacketBlocks {
  public:
-  // With `read_ahead`, a thread of its own reads and decodes while the caller meters. Unless
-  // `names` is null, it is shown every packet, and flushed at the end.
-  PacketBlocks(PacketReader reader, bool read_ahead, NameReader* names = nullptr);
+  // With `read_ahead`, a thread of its own reads and decodes while the caller meters. The
+  // caller must leave `inspector` alone until ended().
+  PacketBlocks(PacketReader reader, PacketInspector& inspector, bool read_ahead);
 
   // The next block, which lasts until the next call and may be empty. Adds to `report` what was
   // skipped among its packets. There must be one: see ended().
@@ -47,12 +46,11 @@ class PacketBlocks {
   };
 
   void Fill(Block& block);
-  void TakeNames(Block& block);
   void FillAhead(const std::stop_token& stop);
   Block& AwaitFilled();
 
   PacketReader reader_;
-  NameReader* names_;
+  PacketInspector& inspector_;
   // A ring.
   std::vector<Block> blocks_;
   bool ended_ = false;

@@ -2,28 +2,21 @@
 
 #include <cstdint>
 #include <memory>
-#include <string>
+#include <optional>
+#include <vector>
 
-#include "lib/base/file.h"
-#include "lib/capture/capture_file.h"
 #include "lib/capture/decode.h"
-#include "lib/capture/options.h"
+#include "lib/capture/frame_reader.h"
 #include "lib/flow/source.h"
-
-struct pcap;
 
 namespace driftgate {
 
-// Decoded packets from a file or an interface, through libpcap. Not thread-safe.
+// Decodes frames, and accounts for those that hold no packet. Not thread-safe.
 class PacketReader {
  public:
-  // How long the kernel may keep a packet before Next can see it.
-  static constexpr Duration kDeliveryDelay = std::chrono::milliseconds(20);
-
+  explicit PacketReader(std::shared_ptr<FrameReader> frames) : frames_(std::move(frames)) {}
+  // pcap or pcapng.
   static absl::StatusOr<PacketReader> OpenFile(ReadBytes read);
-  static absl::StatusOr<PacketReader> OpenFile(File file);
-  static absl::StatusOr<PacketReader> OpenInterface(const std::string& name,
-                                                    const InterfaceOptions& options);
 
   enum class Result : uint8_t {
     kPacket,
@@ -32,31 +25,22 @@ class PacketReader {
     // A file has ended, an interface's queue is empty, or status() is an error.
     kNothing,
   };
-  // Never waits for an interface. The packet's payload lasts until the next call.
+  // Never waits for an interface. The packet's bytes last until the next call.
   Result Next(Packet& packet, ReadReport& report);
-  // Of the last call to Next.
+  // The time of the frame that Next will read, if there is one.
+  std::optional<Time> PeekTime();
+  // After an error nothing more is read.
   const absl::Status& status() const { return status_; }
 
-  // Waits until an interface's queue holds something, for no longer than `wait`.
-  void Await(Duration wait);
-  // The packets that found an interface's queue full since the last call.
-  uint32_t TakeDrops();
-
  private:
-  using Handle = std::unique_ptr<pcap, void (*)(pcap*)>;
+  bool HoldFrame();
+  void NameEtherType(uint16_t type, ReadReport& report);
 
-  PacketReader(std::unique_ptr<CaptureFile> file, Handle handle, Link link);
-  static absl::StatusOr<PacketReader> Over(std::unique_ptr<CaptureFile> file, Handle handle);
-  // The next frame as libpcap reads it. Null if there is none.
-  const uint8_t* AskLibpcap(pcap_pkthdr& header);
-
-  // Null for an interface.
-  std::unique_ptr<CaptureFile> file_;
-  Handle handle_;
-  Link link_;
-  uint32_t snap_length_;
-  int64_t frames_ = 0;
-  uint32_t drops_ = 0;
+  std::shared_ptr<FrameReader> frames_;
+  RawFrame frame_;
+  bool holds_frame_ = false;
+  int64_t count_ = 0;
+  std::vector<uint16_t> named_ether_types_;
   absl::Status status_;
 };
 

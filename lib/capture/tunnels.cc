@@ -12,6 +12,9 @@ namespace {
 constexpr uint16_t kGtpPort = 2152;
 constexpr uint16_t kVxlanPort = 4789;
 constexpr uint16_t kGenevePort = 6081;
+// Linux chose it before the standard did, and Flannel and Cilium still use it.
+constexpr uint16_t kLinuxVxlanPort = 8472;
+constexpr uint16_t kTzspPort = 37008;
 
 // RFC 2784 and 2890, and draft-foschiano-erspan-03.
 std::optional<Tunnel> FindInGre(Bytes bytes) {
@@ -58,6 +61,21 @@ std::optional<Tunnel> FindInGtp(Bytes bytes) {
   return Tunnel{size, bytes[size] >> 4 == 6 ? kEtherTypeIpv6 : kEtherTypeIpv4};
 }
 
+// The TaZmen Sniffer Protocol, in which MikroTik routers stream what they capture.
+std::optional<Tunnel> FindInTzsp(Bytes bytes) {
+  constexpr uint8_t kPaddingTag = 0;
+  constexpr uint8_t kEndTag = 1;
+  ByteCursor in(bytes);
+  // Version 1, a packet that was received or sent, and Ethernet.
+  if (in.Take8() != 1 || in.Take8() > 1 || in.Take16() != 1) return std::nullopt;
+  for (uint8_t tag = in.Take8(); in.ok(); tag = in.Take8()) {
+    if (tag == kEndTag)
+      return Tunnel{static_cast<uint32_t>(bytes.size() - in.rest().size()), kEtherTypeBridged};
+    if (tag != kPaddingTag) in.Take(in.Take8());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Tunnel> FindTunnel(const Packet& outer) {
@@ -69,8 +87,10 @@ std::optional<Tunnel> FindTunnel(const Packet& outer) {
     case IPPROTO_GRE:
       return FindInGre(outer.payload);
     case kUdp:
-      if (outer.to.port == kVxlanPort) return FindInVxlan(outer.payload);
+      if (outer.to.port == kVxlanPort || outer.to.port == kLinuxVxlanPort)
+        return FindInVxlan(outer.payload);
       if (outer.to.port == kGenevePort) return FindInGeneve(outer.payload);
+      if (outer.to.port == kTzspPort) return FindInTzsp(outer.payload);
       if (outer.to.port == kGtpPort) return FindInGtp(outer.payload);
       return std::nullopt;
     default:

@@ -18,7 +18,7 @@ struct Tunnel {
   uint16_t ether_type;
 };
 
-// Recognises IP in IP, GRE, ERSPAN, VXLAN, Geneve and GTP-U.
+// Recognises IP in IP, GRE, ERSPAN, VXLAN, Geneve, GTP-U and TZSP.
 std::optional<Tunnel> FindTunnel(const Packet& outer);
 
 }  // namespace driftgate

@@ -1,6 +1,6 @@
-#include <net/if.h>
 #include <sched.h>
-#include <sys/ioctl.h>
+
+#include <cstdlib>
 
 #include "lib/capture/capture_source.h"
 #include "tests/capture/frames.h"
@@ -15,15 +15,17 @@ class InterfaceTest : public testing::Test {
  protected:
   void SetUp() override {
     if (unshare(CLONE_NEWNET) != 0) GTEST_SKIP() << "a network namespace needs CAP_SYS_ADMIN";
-    const int control = socket(AF_INET, SOCK_DGRAM, 0);
-    ifreq loopback{.ifr_ifrn = {"lo"}};
-    loopback.ifr_flags = IFF_UP;
-    ASSERT_EQ(ioctl(control, SIOCSIFFLAGS, &loopback), 0);
-    close(control);
+    ASSERT_TRUE(Ip("link set lo up"));
     client_.emplace(1000);
     server_.emplace(2000);
   }
   void TearDown() override { setns(fileno(home_.get()), CLONE_NEWNET); }
+
+  // Runs ip(8) in the namespace.
+  static bool Ip(const std::string& arguments) {
+    // NOLINTNEXTLINE(cert-env33-c,concurrency-mt-unsafe): the test's own words, on one thread.
+    return std::system(("PATH=$PATH:/usr/sbin:/sbin ip " + arguments).c_str()) == 0;
+  }
 
   absl::Status Open(const InterfaceOptions& options, const std::string& name = "lo") {
     ASSIGN_OR_RETURN(source_,
@@ -92,6 +94,19 @@ TEST_F(InterfaceTest, ReadsNamesFarIntoAPacket) {
   EXPECT_EQ(std::get<NameSighting>(batch_.sightings()[0].what).name, "far.test");
 }
 
+TEST_F(InterfaceTest, CountsSegmentsThatOffloadMergedAsTheyWereOnTheWire) {
+  ASSERT_TRUE(Ip("link set lo mtu 1500"));
+  ASSERT_OK(Open({.filter = "udp"}));
+  // Its header claims 4,000 bytes of payload.
+  const std::string merged = IpPacket(1, 5000, 443, kAck, std::string(4000, 'x')).substr(0, 100);
+  client_->Send(4789, Unhex("0800000000000100" + std::string(24, '0') + "0800") + merged);
+  source_->Drain();
+  Poll({});
+  ASSERT_EQ(batch_.size(), 1);
+  EXPECT_EQ(batch_.record(0).packets_fwd, 3);
+  EXPECT_EQ(batch_.record(0).bytes_fwd, 4000 + 3 * 40);
+}
+
 TEST_F(InterfaceTest, CountsWhatTheKernelDrops) {
   constexpr int kSent = 10'000;
   ASSERT_OK(Open({.buffer_megabytes = 1}));
@@ -102,6 +117,39 @@ TEST_F(InterfaceTest, CountsWhatTheKernelDrops) {
   EXPECT_LT(batch_.record(0).packets_fwd, kSent);
   // On loopback the kernel sees each packet twice.
   EXPECT_GE(*batch_.record(0).packets_fwd + report_.skipped.counts().at("kernel_drop"), kSent);
+}
+
+TEST_F(InterfaceTest, FailsWhileTheInterfaceIsDown) {
+  ASSERT_OK(Open({}));
+  ASSERT_TRUE(Ip("link set lo down"));
+  for (int i = 0; i < 2; ++i)
+    EXPECT_THAT(source_->Poll(batch_, SIZE_MAX, {}, WallTime()), FailsWith("is down"));
+  ASSERT_TRUE(Ip("link set lo up"));
+  client_->Send(2000, "question");
+  Poll({});
+  source_->Drain();
+  Poll({});
+  EXPECT_EQ(batch_.size(), 1);
+}
+
+TEST_F(InterfaceTest, FailsWhileTheInterfaceHasNoCarrier) {
+  if (!Ip("link add near up type veth peer name far")) GTEST_SKIP() << "the kernel has no veth";
+  ASSERT_OK(Open({}, "near"));
+  EXPECT_THAT(source_->Poll(batch_, SIZE_MAX, {}, WallTime()), FailsWith("no carrier"));
+}
+
+TEST_F(InterfaceTest, AnyMakesEveryInterfacePromiscuousWhileItIsOpen) {
+  const auto promiscuous = [](const std::string& name) {
+    return Ip("-details link show " + name + " | grep -q 'promiscuity 1'");
+  };
+  if (!Ip("link add early type veth")) GTEST_SKIP() << "the kernel has no veth";
+  ASSERT_OK(Open({}, "any"));
+  EXPECT_TRUE(promiscuous("early"));
+  ASSERT_TRUE(Ip("link add late type veth"));
+  Poll({}, std::chrono::seconds(2));
+  EXPECT_TRUE(promiscuous("late"));
+  ASSERT_OK(Open({.promiscuous = false}, "any"));
+  EXPECT_FALSE(promiscuous("early"));
 }
 
 TEST_F(InterfaceTest, NamesWhatIsWrongWithTheInterfaceOrTheFilter) {

@@ -48,6 +48,7 @@ Reading DecodeByLibpcap(std::string file) {
   std::array<char, PCAP_ERRBUF_SIZE> error{};
   pcap_t* handle = pcap_fopen_offline(fmemopen(file.data(), file.size(), "r"), error.data());
   Reading decoded;
+  DuplicateFilter duplicates;
   pcap_pkthdr* header = nullptr;
   for (const uint8_t* bytes = nullptr; pcap_next_ex(handle, &header, &bytes) == 1;) {
     const std::chrono::seconds whole(static_cast<uint32_t>(header->ts.tv_sec));
@@ -56,7 +57,9 @@ Reading DecodeByLibpcap(std::string file) {
         header->ts.tv_usec < 0
             ? "bad_time"
             : DecodeFrame(Link::kRawIp, {bytes, header->caplen}, header->len, packet);
-    if (skip.empty()) {
+    if (skip.empty() && duplicates.IsCopy(packet)) {
+      decoded.report.skipped.Add("duplicate_packet");
+    } else if (skip.empty()) {
       decoded.packets.push_back(Summary(packet));
     } else {
       decoded.report.skipped.Add(skip);
@@ -78,7 +81,8 @@ PacketReader ReaderOfPieces(std::string_view file) {
 }
 
 void ExpectToReadAsLibpcap(const std::string& file, bool read_ahead) {
-  PacketBlocks blocks(ReaderOfPieces(file), read_ahead);
+  PacketInspector inspector(/*reads_names=*/false);
+  PacketBlocks blocks(ReaderOfPieces(file), inspector, read_ahead);
   Reading ours;
   while (!blocks.ended()) {
     for (const Packet& packet : blocks.Next(ours.report).packets)
@@ -109,7 +113,8 @@ TEST(Twins, DamageIsWhatLibpcapSaysItIs) {
 TEST(PacketBlocks, CanBeLeftBeforeTheEndWhileReadingAhead) {
   Random random(1, "captures");
   const std::string file = RandomCapture(0xa1b2c3d4, 20'000, random);
-  PacketBlocks blocks(ReaderOfPieces(file), /*read_ahead=*/true);
+  PacketInspector inspector(/*reads_names=*/true);
+  PacketBlocks blocks(ReaderOfPieces(file), inspector, /*read_ahead=*/true);
   ReadReport report;
   EXPECT_FALSE(blocks.Next(report).packets.empty());
   EXPECT_FALSE(blocks.ended());

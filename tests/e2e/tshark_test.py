@@ -176,7 +176,9 @@ def seconds_of(flow):
 @needs_data
 class Captures(Case):
     # What has no flows says why.
-    EMPTY = {"nflog.pcap": "NFLOG", "radiotap.pcap": "radiotap", "sll-arp-only.pcap": "not_ip"}
+    EMPTY = {"radiotap.pcap": "radiotap", "sll-arp-only.pcap": "not_ip"}
+    # The frames that are copies of the one before, with the same IP id and checksum.
+    COPIES = {"communityid-icmp.pcap": ["2"], "nflog.pcap": ["2", "3"], "qinq.pcap": ["2", "4"]}
 
     def flows(self, name):
         return self.json("flows", SAMPLES / name, "--format", "pcap")["flows"]
@@ -194,6 +196,9 @@ class Captures(Case):
                     key = conversation(flow["proto"], *ends_of(flow))
                     packets[key] += flow["packets_fwd"] + flow["packets_bwd"]
                     ids.setdefault(key, set()).add(flow["community_id"])
+                if copies := self.COPIES.get(capture.name):
+                    whole, capture = capture, self.folder / capture.name
+                    subprocess.run(["editcap", whole, capture, *copies], check=True)
                 their_packets, their_ids = tshark_conversations(capture)
                 self.assertEqual(packets, their_packets)
                 self.assertEqual({key: ids[key] for key in their_ids}, their_ids)
@@ -211,7 +216,9 @@ class Captures(Case):
 
     def test_direction_packets_and_bytes_agree_with_zeek(self):
         logs = sorted(SAMPLES.glob("pcap/expected/*.zeek-conn.log"))
-        self.assertEqual(len(logs), 7)
+        # Zeek counts a mirror port's copies.
+        logs = [log for log in logs if log.name.removesuffix(".zeek-conn.log") not in self.COPIES]
+        self.assertEqual(len(logs), 6)
         for log in logs:
             with self.subTest(log.name):
                 rows = [line.split("\t") for line in log.read_text().splitlines() if line[0] != "#"]

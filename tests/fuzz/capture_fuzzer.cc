@@ -1,4 +1,4 @@
-// A capture file through the packet decoder and the meter.
+// A pcap or pcapng file through the packet decoder and the meter.
 #include <vector>
 
 #include "lib/capture/capture_source.h"
@@ -11,8 +11,8 @@ namespace {
 // libpcap's buffer is longer than a frame and would hide a read past its end, so the input is also
 // decoded as one frame.
 void DecodeAsFrame(Bytes frame) {
-  for (const Link link :
-       {Link::kEthernet, Link::kCooked, Link::kCooked2, Link::kRawIp, Link::kLoopback}) {
+  for (const Link link : {Link::kEthernet, Link::kCooked, Link::kCooked2, Link::kRawIp,
+                          Link::kLoopback, Link::kNflog}) {
     if (Packet packet; DecodeFrame(link, frame, 0, packet).empty()) {
       Require(packet.payload.size() <= packet.payload_bytes, "the payload is within the packet");
       Require(packet.payload_bytes < packet.ip_bytes, "a packet has a header");
@@ -22,7 +22,7 @@ void DecodeAsFrame(Bytes frame) {
 
 int64_t CountFrames(Bytes file) {
   absl::StatusOr<PacketReader> reader =
-      PacketReader::OpenFile(FileInMemory(file.data(), file.size()));
+      PacketReader::OpenFile(ReadingOf(FileInMemory(file.data(), file.size())));
   ReadReport report;
   int64_t frames = 0;
   for (Packet packet; reader->Next(packet, report) != PacketReader::Result::kNothing;) ++frames;

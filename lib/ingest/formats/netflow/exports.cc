@@ -130,7 +130,7 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenExports(File file, bool is_captu
                                                         ReadReport& report) {
   if (!templates) templates = std::make_shared<ExportTemplates>();
   if (!is_capture) return std::make_unique<MessageFile>(std::move(file), name, templates, report);
-  ASSIGN_OR_RETURN(PacketReader reader, PacketReader::OpenFile(std::move(file)));
+  ASSIGN_OR_RETURN(PacketReader reader, PacketReader::OpenFile(ReadingOf(std::move(file))));
   return std::make_unique<CapturedExports>(std::move(reader), name, templates, report);
 }
 
