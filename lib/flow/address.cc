@@ -47,7 +47,11 @@ std::optional<IpAddress> IpAddress::Parse(std::string_view text) {
     return std::nullopt;
   }
   address.size_ = v6 ? 16 : 4;
-  return address;
+  // A program that uses one socket for both versions logs 192.0.2.1 as ::ffff:192.0.2.1.
+  const bool is_mapped = v6 && address.words()[0] == 0 && address.bytes_[8] == 0 &&
+                         address.bytes_[9] == 0 && address.bytes_[10] == 0xff &&
+                         address.bytes_[11] == 0xff;
+  return is_mapped ? IpAddress(address.bytes().last(4)) : address;
 }
 
 std::string IpAddress::ToString() const {
@@ -70,7 +74,8 @@ std::optional<SocketAddress> SocketAddress::Parse(std::string_view text) {
   if (bracketed) host = host.substr(1, host.size() - 2);
   const std::optional<IpAddress> ip = IpAddress::Parse(host == "localhost" ? "127.0.0.1" : host);
   uint32_t port = 0;
-  if (!ip || (ip->bytes().size() > 4) != bracketed || colon == std::string_view::npos ||
+  if (!ip || (host.find(':') != std::string_view::npos) != bracketed ||
+      colon == std::string_view::npos ||
       !absl::SimpleAtoi(std::string(text.substr(colon + 1)), &port) || port > UINT16_MAX) {
     return std::nullopt;
   }
@@ -81,13 +86,16 @@ std::optional<Network> Network::Parse(std::string_view text) {
   const size_t slash = text.find('/');
   const std::optional<IpAddress> base = IpAddress::Parse(text.substr(0, slash));
   if (!base) return std::nullopt;
-  const size_t all_bits = base->bytes().size() * 8;
+  const size_t all_bits = text.find(':') == std::string_view::npos ? 32 : 128;
+  // Those of the prefix that maps IPv4 into IPv6.
+  const size_t mapping_bits = all_bits - base->bytes().size() * 8;
   size_t bits = all_bits;
   if (slash != std::string_view::npos &&
       (!absl::SimpleAtoi(std::string(text.substr(slash + 1)), &bits) || bits > all_bits)) {
     return std::nullopt;
   }
-  return Network(*base, bits);
+  if (bits < mapping_bits) return std::nullopt;
+  return Network(*base, bits - mapping_bits);
 }
 
 bool Network::Contains(const IpAddress& address) const {

@@ -3,81 +3,104 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
-
-#include <archive.h>
+#include <utility>
 
 #include "lib/base/text.h"
 
 namespace driftgate {
 namespace {
 
-absl::Status ArchiveError(archive* reader) {
-  const char* cause = archive_error_string(reader);
-  return DataLoss("cannot read to the end: {}", cause != nullptr ? cause : "it is cut short");
+constexpr int kMaxCompressionLayers = 3;
+
+// Gives `first`, and then what `rest` does.
+PullBytes Prepend(std::string first, PullBytes rest) {
+  return [first = std::move(first),
+          rest = std::move(rest)](std::span<char> buffer) mutable -> absl::StatusOr<size_t> {
+    if (first.empty()) return rest(buffer);
+    const size_t size = first.copy(buffer.data(), buffer.size());
+    first.erase(0, size);
+    return size;
+  };
 }
 
 }  // namespace
 
-ByteStream::ByteStream() : archive_(archive_read_new(), archive_read_free) {}
+std::string InputFile::name() const { return path == "-" ? "standard input" : Printable(path); }
+
+ByteStream::ByteStream(InputFile file)
+    : file_(std::move(file)), pull_([this](std::span<char> buffer) { return ReadStored(buffer); }) {
+  struct stat facts{};
+  may_block_ =
+      !file_.opened || fstat(fileno(file_.opened.get()), &facts) != 0 || !S_ISREG(facts.st_mode);
+}
 
 absl::StatusOr<std::unique_ptr<ByteStream>> ByteStream::Open(const std::string& path) {
-  std::unique_ptr<ByteStream> stream(new ByteStream);
-  if (path != "-") {
-    stream->file_.reset(std::fopen(path.c_str(), "rbe"));
-    if (!stream->file_) return FileError("open", path);
-  }
-  archive* reader = stream->archive_.get();
-  // Named one by one: some of libarchive's other filters start external programs.
-  archive_read_support_filter_gzip(reader);
-  archive_read_support_filter_bzip2(reader);
-  archive_read_support_filter_xz(reader);
-  archive_read_support_filter_lz4(reader);
-  archive_read_support_filter_zstd(reader);
-  archive_read_support_format_raw(reader);
-  archive_read_support_format_empty(reader);
-  const int descriptor = stream->file_ ? fileno(stream->file_.get()) : STDIN_FILENO;
-  archive_entry* entry = nullptr;
-  int result = archive_read_open_fd(reader, descriptor, 1 << 16);
-  if (result == ARCHIVE_OK) result = archive_read_next_header(reader, &entry);
-  if (result == ARCHIVE_EOF) return At(Printable(path), InvalidArgument("it is empty"));
-  if (result != ARCHIVE_OK) return At(Printable(path), ArchiveError(reader));
-
-  // In small pieces, so that damage inside the head costs only the piece that holds it.
-  std::string piece(1 << 14, '\0');
-  while (stream->head_.size() < kHeadBytes) {
-    const size_t size = stream->Decode(piece);
-    if (size == 0) break;
-    stream->head_.append(piece, 0, size);
-  }
-  struct stat facts{};
-  stream->may_block_ = fstat(descriptor, &facts) != 0 || !S_ISREG(facts.st_mode);
-  stream->is_plain_file_ =
-      stream->file_ && !stream->may_block_ && archive_filter_code(reader, 0) == ARCHIVE_FILTER_NONE;
-  if (stream->is_plain_file_) stream->stored_bytes_read_ = std::ssize(stream->head_);
+  ASSIGN_OR_RETURN(auto stream, OpenAny({path}));
+  RETURN_IF_ERROR(At(Printable(path), stream->RequireContent()));
   return stream;
 }
 
-size_t ByteStream::Decode(std::span<char> buffer) {
-  if (!status_.ok()) return 0;
-  if (is_plain_file_) return ReadPlain(buffer);
-  const la_ssize_t size = archive_read_data(archive_.get(), buffer.data(), buffer.size());
-  stored_bytes_read_ = archive_filter_bytes(archive_.get(), -1);
-  if (size >= 0) return size;
-  status_ = ArchiveError(archive_.get());
-  return 0;
+absl::StatusOr<std::unique_ptr<ByteStream>> ByteStream::OpenAny(InputFile file, size_t head_bytes) {
+  if (!file.opened && file.path != "-") {
+    file.opened = File(std::fopen(file.path.c_str(), "rbe"));
+    if (!file.opened) return FileError("open", file.path);
+  }
+  std::unique_ptr<ByteStream> stream(new ByteStream(std::move(file)));
+  std::string& head = stream->head_;
+  stream->FillHead(kMagicBytes);
+  for (int layer = 0; layer < kMaxCompressionLayers && IsCompressed(head); ++layer) {
+    stream->is_compressed_ = true;
+    stream->pull_ = Decompress(head, Prepend(head, std::move(stream->pull_)));
+    head.clear();
+    stream->FillHead(kMagicBytes);
+  }
+  stream->FillHead(head_bytes);
+  if (head.size() >= kLeastHoleBytes && head.find_first_not_of('\0') >= kLeastHoleBytes) {
+    while (head.starts_with('\0')) {
+      head.erase(0, head.find_first_not_of('\0'));
+      stream->FillHead(head_bytes);
+    }
+  }
+  return stream;
 }
 
-size_t ByteStream::ReadPlain(std::span<char> buffer) {
-  const ssize_t size = TEMP_FAILURE_RETRY(
-      pread(fileno(file_.get()), buffer.data(), buffer.size(), stored_bytes_read_));
-  if (size < 0) {
-    status_ = DataLoss("cannot read to the end: {}", std::generic_category().message(errno));
-    return 0;
+absl::Status ByteStream::RequireContent() const {
+  if (!head_.empty()) return absl::OkStatus();
+  return status_.ok() ? InvalidArgument("it is empty") : status_;
+}
+
+// In small pieces, so that damage inside the head costs only the piece that holds it.
+void ByteStream::FillHead(size_t size) {
+  constexpr size_t kPiece = 1 << 14;
+  for (size_t got = 1; got > 0 && head_.size() < size;) {
+    const size_t filled = head_.size();
+    head_.resize(std::min(size, filled + kPiece));
+    got = Decode(std::span(head_).subspan(filled));
+    head_.resize(filled + got);
   }
+}
+
+absl::StatusOr<size_t> ByteStream::ReadStored(std::span<char> buffer) {
+  const int descriptor = file_.opened ? fileno(file_.opened.get()) : STDIN_FILENO;
+  const int64_t at = stored_bytes_read_;
+  const size_t wanted = std::min<size_t>(buffer.size(), file_.size - at);
+  const ssize_t size =
+      TEMP_FAILURE_RETRY(may_block_ ? read(descriptor, buffer.data(), wanted)
+                                    : pread(descriptor, buffer.data(), wanted, file_.offset + at));
+  if (size < 0)
+    return DataLoss("cannot read to the end: {}", std::generic_category().message(errno));
   stored_bytes_read_ += size;
   return size;
+}
+
+size_t ByteStream::Decode(std::span<char> buffer) {
+  if (!status_.ok() || buffer.empty()) return 0;
+  const absl::StatusOr<size_t> size = pull_(buffer);
+  status_ = size.status();
+  return size.value_or(0);
 }
 
 size_t ByteStream::Read(std::span<char> buffer) {

@@ -3,37 +3,118 @@
 #include <filesystem>
 
 #include "lib/base/text.h"
-#include "lib/ingest/folder.h"
-#include "lib/ingest/formats/formats.h"
+#include "lib/ingest/files/input_plan.h"
+#include "lib/ingest/merge/finished_log.h"
+#include "lib/ingest/merge/log_merge.h"
 
 namespace driftgate {
-namespace {
 
-namespace fs = std::filesystem;
+class Inputs::Reader {
+ public:
+  explicit Reader(const InputOptions& options) : context_{options, report_} {}
 
-absl::StatusOr<std::vector<std::string>> ListFiles(const std::vector<std::string>& paths) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) {
-    std::error_code error;
-    if (path == "-" || !fs::is_directory(path, error)) {
-      if (error) return NotFound("cannot open {}: {}", Printable(path), error.message());
-      files.push_back(path);
-      continue;
+  absl::Status Open(const std::vector<std::string>& paths, const v1::FeatureSchema* expected) {
+    name_ = paths.size() == 1 ? InputFile{paths.front()}.name() : "the inputs";
+    ASSIGN_OR_RETURN(plan_, PlanInputs(paths, context_));
+    if (expected != nullptr) context_.schema = *expected;
+    const bool only_beside = plan_.steps.front().empty();
+    const auto first = NewLog(only_beside ? plan_.beside.front() : plan_.steps.front().front());
+    ASSIGN_OR_RETURN(context_.schema, first->Open());
+    if (HasHostContext(schema())) hosts_.emplace(context_.options.hosts, report_.adjusted);
+    merge_.emplace(schema(), report_);
+    for (const FileSurvey& log : plan_.beside) {
+      merge_->Add(NewLog(log), log);
+      Measure(log.file);
     }
-    const std::vector<std::string> inside = FilesIn(path, error);
-    if (error || inside.empty()) {
-      return NotFound("{}: {}", Printable(path),
-                      error ? error.message() : "the folder has no files");
+    for (const std::vector<FileSurvey>& step : plan_.steps) {
+      for (const FileSurvey& log : step) Measure(log.file);
     }
-    files.insert(files.end(), inside.begin(), inside.end());
+    BeginStep(first);
+    return absl::OkStatus();
   }
-  return files;
-}
 
-}  // namespace
+  absl::Status Read(FlowBatch& batch, size_t limit) {
+    for (;;) {
+      const size_t first_row = batch.size();
+      const absl::StatusOr<Supply> supply = ReadStep(batch, limit);
+      if (hosts_ && !context_.is_table) hosts_->Fill(batch, first_row);
+      any_flow_ = any_flow_ || !batch.empty();
+      if (!supply.ok() || *supply != Supply::kDry) return supply.status();
+      if (step_ == plan_.steps.size()) break;
+      ++step_;
+      BeginStep(nullptr);
+    }
+    return any_flow_ || context_.options.on_signature ? absl::OkStatus() : NothingRead();
+  }
 
-Inputs::Inputs(const InputOptions& options)
-    : context_(std::make_unique<ReadContext>(ReadContext{options, report_})) {}
+  std::optional<double> progress() const {
+    if (!total_bytes_ || *total_bytes_ == 0) return std::nullopt;
+    return static_cast<double>(bytes_read_) / static_cast<double>(*total_bytes_);
+  }
+
+  const v1::FeatureSchema& schema() const { return *context_.schema; }
+  const ReadContext& context() const { return context_; }
+  const InputPlan& plan() const { return plan_; }
+
+ private:
+  using Supply = LogMerge::Supply;
+
+  std::shared_ptr<FinishedLog> NewLog(const FileSurvey& survey) {
+    return std::make_shared<FinishedLog>(survey, context_, bytes_read_);
+  }
+
+  void Measure(const InputFile& file) {
+    std::error_code unsized;
+    const int64_t size = file.opened
+                             ? file.size
+                             : static_cast<int64_t>(std::filesystem::file_size(file.path, unsized));
+    if (unsized) total_bytes_.reset();
+    if (total_bytes_) *total_bytes_ += size;
+  }
+
+  // `opened` is the step's first log, if that is open already.
+  void BeginStep(std::shared_ptr<FinishedLog> opened) {
+    alone_.reset();
+    if (step_ == plan_.steps.size()) return;
+    const std::vector<FileSurvey>& step = plan_.steps[step_];
+    for (const FileSurvey& survey : step) {
+      std::shared_ptr<FinishedLog> log = opened ? std::exchange(opened, nullptr) : NewLog(survey);
+      if (step.size() == 1 && plan_.beside.empty()) {
+        alone_ = std::move(log);
+      } else {
+        merge_->Add(std::move(log), survey);
+      }
+    }
+  }
+
+  absl::StatusOr<Supply> ReadStep(FlowBatch& batch, size_t limit) {
+    if (step_ == plan_.steps.size()) return merge_->ReadRest(batch, limit);
+    return alone_ ? alone_->Fill(batch, limit) : merge_->ReadFlows(batch, limit);
+  }
+
+  absl::Status NothingRead() const {
+    std::string message = name_ + ": found no flows";
+    for (const auto& [reason, count] : report_.skipped.counts())
+      message += fmt::format("; skipped {} as {}", count, reason);
+    return absl::InvalidArgumentError(message);
+  }
+
+  ReadReport report_;
+  ReadContext context_;
+  std::string name_;
+  InputPlan plan_;
+  // Past the last step come the names and the open connections that are left.
+  size_t step_ = 0;
+  std::optional<int64_t> total_bytes_ = 0;
+  int64_t bytes_read_ = 0;
+  bool any_flow_ = false;
+  std::optional<HostContext> hosts_;
+  std::optional<LogMerge> merge_;
+  // The step's file, if there is nothing to merge it with.
+  std::shared_ptr<FinishedLog> alone_;
+};
+
+Inputs::Inputs(const InputOptions& options) : reader_(std::make_unique<Reader>(options)) {}
 
 Inputs::~Inputs() = default;
 
@@ -42,63 +123,27 @@ absl::StatusOr<std::unique_ptr<Inputs>> Inputs::Open(const std::vector<std::stri
                                                      const v1::FeatureSchema* expected) {
   Require(!paths.empty(), "there is an input");
   std::unique_ptr<Inputs> inputs(new Inputs(options));
-  ASSIGN_OR_RETURN(inputs->files_, ListFiles(paths));
-  inputs->total_bytes_ = 0;
-  for (const std::string& file : inputs->files_) {
-    std::error_code unsized;
-    const auto size = static_cast<int64_t>(fs::file_size(file, unsized));
-    if (unsized) inputs->total_bytes_.reset();
-    if (inputs->total_bytes_) *inputs->total_bytes_ += size;
-  }
-  std::optional<v1::FeatureSchema>& schema = inputs->context_->schema;
-  if (expected != nullptr) schema = *expected;
-  RETURN_IF_ERROR(inputs->OpenNext());
-  schema = inputs->source_->schema();
-  if (HasHostContext(*schema)) inputs->hosts_.emplace(options.hosts, inputs->report_.adjusted);
+  RETURN_IF_ERROR(inputs->reader_->Open(paths, expected));
   return inputs;
 }
 
-const v1::FeatureSchema& Inputs::schema() const { return *context_->schema; }
+absl::Status Inputs::Read(FlowBatch& batch, size_t limit) { return reader_->Read(batch, limit); }
 
-const ReasonCounts& Inputs::attack_words() const { return context_->attack_words; }
+const v1::FeatureSchema& Inputs::schema() const { return reader_->schema(); }
+
+const ReadReport& Inputs::report() const { return reader_->context().report; }
+
+const ReasonCounts& Inputs::attack_words() const { return reader_->context().attack_words; }
 
 ReasonCounts Inputs::AdjustedColumns(std::string_view reason) const {
-  const auto found = context_->adjusted_columns.find(reason);
-  return found == context_->adjusted_columns.end() ? ReasonCounts() : found->second;
+  const auto& columns = reader_->context().adjusted_columns;
+  const auto found = columns.find(reason);
+  return found == columns.end() ? ReasonCounts() : found->second;
 }
 
-absl::Status Inputs::OpenNext() {
-  const std::string& path = files_[next_file_++];
-  name_ = path == "-" ? "standard input" : Printable(path);
-  ASSIGN_OR_RETURN(stream_, ByteStream::Open(path));
-  ASSIGN_OR_RETURN(source_, At(name_, OpenSource(*stream_, name_, *context_)));
-  return absl::OkStatus();
-}
+const std::vector<std::string>& Inputs::files() const { return reader_->plan().paths; }
 
-absl::Status Inputs::Read(FlowBatch& batch, size_t limit) {
-  while (source_ != nullptr) {
-    const size_t first_row = batch.size();
-    const absl::Status status = source_->Read(batch, limit);
-    if (hosts_ && !context_->is_table) hosts_->Fill(batch, first_row);
-    any_flow_ = any_flow_ || !batch.empty();
-    if (status.ok() && batch.size() == limit) return status;
-    // Damaged compression is the cause of whatever the reader then made of it.
-    RETURN_IF_ERROR(At(name_, stream_->status().ok() ? status : stream_->status()));
-    finished_bytes_ += stream_->stored_bytes_read();
-    source_.reset();
-    if (next_file_ < files_.size()) RETURN_IF_ERROR(OpenNext());
-  }
-  return any_flow_ || context_->options.on_signature ? absl::OkStatus() : NothingRead();
-}
-
-absl::Status Inputs::NothingRead() const {
-  std::string message =
-      fmt::format("{}: found no flows", files_.size() == 1 ? name_ : "the inputs");
-  for (const auto& [reason, count] : report_.skipped.counts()) {
-    message += fmt::format("; skipped {} as {}", count, reason);
-  }
-  return absl::InvalidArgumentError(message);
-}
+std::optional<double> Inputs::progress() const { return reader_->progress(); }
 
 std::string LabelAdvice(const ReadReport& report) {
   if (report.label_values.empty()) {
@@ -110,12 +155,6 @@ std::string LabelAdvice(const ReadReport& report) {
   return fmt::format(
       "the labels seen are {}; if one of them means benign, name it with --benign-label",
       QuoteSome({report.label_values.begin(), report.label_values.end()}));
-}
-
-std::optional<double> Inputs::progress() const {
-  if (!total_bytes_ || *total_bytes_ == 0) return std::nullopt;
-  const int64_t done = finished_bytes_ + (source_ != nullptr ? stream_->stored_bytes_read() : 0);
-  return static_cast<double>(done) / static_cast<double>(*total_bytes_);
 }
 
 }  // namespace driftgate

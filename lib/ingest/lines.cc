@@ -19,21 +19,23 @@ class LineSource final : public FlowSource {
   const v1::FeatureSchema& schema() const override { return parser_->schema(); }
 
   absl::Status Read(FlowBatch& batch, size_t limit) override {
-    while (batch.size() < limit) {
-      const size_t end = unread_.find(ending_);
-      if (std::min(end, unread_.size()) > kMaxLogLineBytes) {
+    while (!batch.full(limit)) {
+      std::optional<RawLine> line = FirstLineOf(unread_, ending_);
+      if ((line ? line->text : unread_).size() > kMaxLogLineBytes) {
         return InvalidArgument("line {} is over the limit of {} bytes", lines_ + 1,
                                kMaxLogLineBytes);
       }
-      if (end == std::string_view::npos && Refill()) continue;
+      if (!line && Refill()) continue;
       // The last line of a damaged file may be cut anywhere, so it is not used.
-      if (end == std::string_view::npos && (unread_.empty() || !stream_.status().ok()))
-        return stream_.status();
-      const std::string_view line = unread_.substr(0, end);
-      unread_.remove_prefix(std::min(line.size() + 1, unread_.size()));
-      ++lines_;
-      if (const std::string_view content = LineContent(line); !content.empty())
-        RETURN_IF_ERROR(parser_->Parse(content, lines_, batch));
+      if (!line && (unread_.empty() || !stream_.status().ok())) {
+        parser_->Flush(batch, limit);
+        return batch.full(limit) ? absl::OkStatus() : stream_.status();
+      }
+      if (!line) line = {unread_, unread_.size(), true};
+      unread_.remove_prefix(line->size);
+      if (const std::string_view content = LineContent(line->text); !content.empty())
+        RETURN_IF_ERROR(parser_->Parse(content, lines_ + 1, batch));
+      lines_ += line->is_ended ? 1 : 0;
     }
     return absl::OkStatus();
   }
@@ -65,9 +67,25 @@ std::string_view LineContent(std::string_view line) {
 }
 
 std::string_view TakeLine(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\0'), text.size()));
   const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   return LineContent(line);
+}
+
+std::optional<RawLine> FirstLineOf(std::string_view text, char ending) {
+  const size_t end = text.find(ending);
+  if (const size_t nul = text.substr(0, end).find('\0'); nul != std::string_view::npos) {
+    return RawLine{text.substr(0, nul == 0 ? 0 : nul + 1),
+                   std::min(text.find_first_not_of('\0', nul), text.size()), false};
+  }
+  if (end == std::string_view::npos) return std::nullopt;
+  return RawLine{text.substr(0, end), end + 1, true};
+}
+
+Time TimeOf(const Sighting& sighting) {
+  if (const auto* name = std::get_if<NameSighting>(&sighting.what)) return name->time;
+  return std::get<SignatureAlert>(sighting.what).flow.start.value_or(Time());
 }
 
 std::unique_ptr<FlowSource> ReadLines(ByteStream& stream, std::unique_ptr<LineParser> parser) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,7 +16,24 @@ inline constexpr size_t kMaxLogLineBytes = 1 << 20;
 // This many readable bytes follow every line, because simdjson reads in blocks.
 inline constexpr size_t kLinePadding = 64;
 
-// Turns the lines of one file into flows. Not thread-safe.
+// Stored in checkpoints by number.
+enum class FileContent : uint8_t {
+  kEmpty,
+  // A monitor's log of flows, which may have sightings among them.
+  kFlows,
+  // Zeek's dns, ssl and http logs; its open_conn and conn_long; and the rest.
+  kNames,
+  kOpenConnections,
+  kOtherLog,
+  // Text that may be a table whose own columns are the features.
+  kTable,
+  // A capture, or an exporter's messages.
+  kBinaryTraffic,
+  kArchive,
+  kUnknown,
+};
+
+// Turns the lines of one file into flows and sightings. Not thread-safe.
 class LineParser {
  public:
   virtual ~LineParser() = default;
@@ -26,7 +44,19 @@ class LineParser {
   // can be trusted either. `line` is a LineContent, and `number` counts from 1.
   virtual absl::Status Parse(std::string_view line, int64_t number, FlowBatch& batch) = 0;
 
-  // What earlier lines have taught it that the head of the file does not, on one line.
+  // Whether a record waits for a later line, as a DNS query does for its answer.
+  virtual bool HoldsBack() const { return false; }
+  // Gives up waiting, and adds such records until `batch` is full(limit).
+  virtual void Flush(FlowBatch& /*batch*/, size_t /*limit*/) {}
+
+  // What the lines so far have been.
+  virtual FileContent content() const { return FileContent::kFlows; }
+  // Whether a flow's source id tells it from every other flow, in any file.
+  virtual bool has_unique_ids() const { return false; }
+  // Makes a flow of every listing of an open connection, for a caller that has OpenConnections.
+  virtual void ListOpenConnections() {}
+
+  // What earlier lines have taught it that the head of the file does not, and what it holds back.
   virtual std::string State() const { return {}; }
   // Lets a new parser go on from where the one that gave `state` stood.
   virtual void Resume(std::string_view /*state*/) {}
@@ -37,6 +67,20 @@ std::string_view LineContent(std::string_view line);
 
 // Removes the first line from `text` and returns its content.
 std::string_view TakeLine(std::string_view& text);
+
+struct RawLine {
+  std::string_view text;
+  // With its ending.
+  size_t size;
+  // If not, it stops at a run of NULs, such as a crash or a truncation leaves.
+  bool is_ended;
+};
+
+// The first line of `text`, unless more of it may follow. A line that NULs cut short keeps one of
+// them, so that its last value is not taken for whole.
+std::optional<RawLine> FirstLineOf(std::string_view text, char ending = '\n');
+
+Time TimeOf(const Sighting& sighting);
 
 // Gives `parser` every line of `stream`, which must outlive the source.
 std::unique_ptr<FlowSource> ReadLines(ByteStream& stream, std::unique_ptr<LineParser> parser);

@@ -121,9 +121,10 @@ TEST_F(FollowTest, ReadsEachFileOfAFolderOnceWhateverItsFormat) {
   Append("3.gz", std::string("\x1f\x8b\x08\0\n", 5));
   Append("4.binetflow", kArgus);
   Start("");
-  EXPECT_THAT(Poll(), ElementsAre("a", "71", "72", "1", "2"));
+  now_ = WallTime() + std::chrono::minutes(1);
+  EXPECT_THAT(Poll(), testing::UnorderedElementsAre("a", "71", "72", "1", "2"));
   EXPECT_EQ(alerts, 1);
-  EXPECT_THAT(report_.warnings, ElementsAre(HasSubstr("3.gz: it is compressed or binary")));
+  EXPECT_THAT(report_.warnings, ElementsAre(HasSubstr("3.gz: cannot read to the end")));
   Rename("1.log", "9.log");
   Append("9.log", Row("b"));
   Start("");
@@ -131,7 +132,7 @@ TEST_F(FollowTest, ReadsEachFileOfAFolderOnceWhateverItsFormat) {
 }
 
 TEST_F(FollowTest, FollowsMoreFilesThanItKeepsOpen) {
-  for (int i = 100; i < 300; ++i) Append(std::to_string(i), Log("first"));
+  for (int i = 100; i < 300; ++i) Append(std::to_string(i), Log("first" + std::to_string(i)));
   Start("");
   EXPECT_EQ(Poll().size(), 200);
   for (int i = 100; i < 300; ++i) Append(std::to_string(i), Row("second"));
@@ -163,7 +164,8 @@ TEST_F(FollowTest, SkipsALinePastTheLimit) {
 }
 
 TEST_F(FollowTest, RefusesOffsetsThatItCannotRead) {
-  EXPECT_THAT(Follow("log", options_, schema_, "follow 2\n", report_), FailsWith("'follow 2'"));
+  EXPECT_THAT(Follow("log", options_, schema_, "follow 3\n", report_), FailsWith("'follow 3'"));
+  EXPECT_THAT(Follow("log", options_, schema_, "follow 2\n\xff", report_), FailsWith("damaged"));
   EXPECT_THAT(Follow("log", options_, schema_, "follow 1\n7 x\n", report_), FailsWith("damaged"));
 }
 

@@ -134,13 +134,13 @@ TEST_F(LogsTest, SaysWhenThereIsNoLinkHeaderToRemove) {
   EXPECT_EQ(batch_.record(0).bytes_fwd, 670);
 }
 
-TEST_F(LogsTest, ArgusWithoutPacketsEachWayIsOnlyATable) {
+TEST_F(LogsTest, ArgusWithoutPacketsEachWayIsATableByDefault) {
   const std::string log = With(kArgus, {{"SrcPkts", "sTos"}});
   ASSERT_OK(Read(log));
   EXPECT_EQ(inputs_->schema().feature_set(), "table");
   EXPECT_THAT(warnings(), ElementsAre(HasSubstr("lacks 'SrcPkts'")));
   options_.features = "counters.v1";
-  EXPECT_THAT(Read(log), FailsWith("lacks 'SrcPkts'"));
+  EXPECT_THAT(Read(With(log, {{"TotPkts", "dTos"}})), FailsWith("lacks 'SrcPkts'"));
 }
 
 TEST_F(LogsTest, RefusesWhatItCannotReadAndSaysWhy) {

@@ -5,252 +5,315 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <sstream>
 #include <thread>
 #include <vector>
 
-#include "lib/ingest/folder.h"
-#include "lib/ingest/follow/file_tail.h"
+#include "lib/ingest/files/listing.h"
+#include "lib/ingest/files/tar.h"
+#include "lib/ingest/follow/checkpoint.h"
+#include "lib/ingest/follow/log_register.h"
+#include "lib/ingest/formats/formats.h"
+#include "lib/ingest/merge/log_merge.h"
 
 namespace driftgate {
 namespace {
 
-constexpr std::string_view kCheckpointVersion = "follow 1";
+// A folder of a year's archives is scanned less often. Its open files are still watched each poll.
 constexpr Duration kScanInterval = std::chrono::milliseconds(250);
+constexpr Duration kScanIntervalPerFile = std::chrono::microseconds(200);
 // A writer goes on adding to a rotated file until it is told to reopen its log.
 constexpr Duration kRotationGrace = std::chrono::seconds(30);
-constexpr size_t kMaxOpenFiles = 64;
-constexpr size_t kMaxFollowedFiles = 10'000;
-
-// By inode: a device's number may change with a reboot, and the mark tells files apart.
-using SavedPositions = std::map<uint64_t, TailPosition>;
-
-absl::StatusOr<SavedPositions> ParseCheckpoint(std::string_view checkpoint) {
-  SavedPositions saved;
-  if (checkpoint.empty()) return saved;
-  std::istringstream lines{std::string(checkpoint)};
-  lines.imbue(std::locale::classic());
-  std::string version;
-  std::getline(lines, version);
-  if (version != kCheckpointVersion) {
-    return FailedPrecondition("its saved offsets are in the form {}, and this version reads {}",
-                              Quote(version), Quote(kCheckpointVersion));
-  }
-  while (lines.peek() != EOF) {
-    uint64_t inode = 0;
-    TailPosition at;
-    lines >> inode >> at.offset >> at.lines >> at.mark;
-    if (!std::getline(lines.ignore(), at.parser_state) || at.offset < 0 || at.lines < 0)
-      return DataLoss("its saved offsets are damaged");
-    saved[inode] = std::move(at);
-  }
-  return saved;
-}
-
-std::string CheckpointLine(uint64_t inode, const TailPosition& at) {
-  return fmt::format("{} {} {} {} {}\n", inode, at.offset, at.lines, at.mark, at.parser_state);
-}
-
-// Changes whenever a file is written to.
-using FileStamp = std::tuple<int64_t, int64_t, int64_t>;
-
-FileStamp StampOf(const struct stat& info) {
-  return {info.st_mtim.tv_sec, info.st_mtim.tv_nsec, info.st_size};
-}
-
-struct FollowedFile {
-  std::string path;
-  dev_t device;
-  ino_t inode;
-  // Holds while the file is closed.
-  TailPosition position;
-  std::unique_ptr<FileTail> tail;
-  FileStamp stamp;
-  Time changed;
-  bool has_news = true;
-  // Whether the last scan found it where files are followed.
-  bool listed = false;
-  std::string last_error;
-
-  TailPosition Position() const { return tail ? tail->position() : position; }
-
-  void Observe(const struct stat& info, Time now) {
-    if (std::exchange(stamp, StampOf(info)) == StampOf(info)) return;
-    has_news = true;
-    changed = now;
-  }
-};
+constexpr size_t kMaxHeldFiles = 64;
+constexpr size_t kSurveysPerPoll = 2048;
 
 class Follower final : public LiveSource {
  public:
-  Follower(std::string path, ReadContext context, SavedPositions saved)
-      : path_(std::move(path)), context_(std::move(context)), saved_(std::move(saved)) {}
+  Follower(std::string path, ReadContext reading, const internal::FollowCheckpoint& checkpoint)
+      : path_(std::move(path)),
+        context_{std::move(reading)},
+        register_(checkpoint, context_),
+        merge_(*context_.reading.schema, context_.reading.report) {
+    merge_.Restore(checkpoint);
+  }
 
   absl::Status Poll(FlowBatch& batch, size_t limit, Duration wait, Time now) override {
     if (drained_) return absl::OkStatus();
-    const size_t before = batch.size();
-    absl::Status status;
-    if (!scanned_ || std::chrono::abs(now - *scanned_) >= kScanInterval) status = Scan(now);
-    bool behind = false;
-    for (FollowedFile& file : files_) {
-      if (!status.ok()) return status;
-      struct stat info{};
-      if (file.tail && fstat(file.tail->descriptor(), &info) == 0) file.Observe(info, now);
-      if (file.has_news) status = Report(file.last_error, Read(file, batch, limit), is_folder_);
-      // Older files come first, so that flows keep their order across a rotation.
-      behind = file.has_news;
-      if (behind) break;
+    context_.now = now;
+    const size_t before = batch.size() + batch.sightings().size();
+    ASSIGN_OR_RETURN(Supply supply, Read(batch, limit));
+    // A file that was rewritten is read again at once.
+    if (supply == Supply::kDry && context_.needs_scan) {
+      ASSIGN_OR_RETURN(supply, Read(batch, limit));
     }
-    if (status.ok() && !behind && batch.size() == before) std::this_thread::sleep_for(wait);
-    return status;
+    if (supply == Supply::kDry && !context_.faults.empty()) {
+      const absl::Status fault = context_.faults.front();
+      context_.faults.pop_front();
+      return fault;
+    }
+    if (supply == Supply::kDry && batch.size() + batch.sightings().size() == before)
+      std::this_thread::sleep_for(wait);
+    return absl::OkStatus();
   }
 
   // What has not been read stays in the files, for the next start.
   void Drain() override { drained_ = true; }
 
   std::string Checkpoint() const override {
-    std::string checkpoint = fmt::format("{}\n", kCheckpointVersion);
-    for (const auto& [inode, position] : saved_) checkpoint += CheckpointLine(inode, position);
-    for (const FollowedFile& file : files_)
-      checkpoint += CheckpointLine(file.inode, file.Position());
-    return checkpoint;
+    internal::FollowCheckpoint merged;
+    merge_.Save(merged);
+    return fmt::format("{}{}{}", kFollowCheckpointLine, merged.SerializeAsString(),
+                       register_.Checkpoint());
   }
 
  private:
-  // A lasting fault is told once.
-  absl::Status Report(std::string& last, const absl::Status& status, bool as_warning) {
-    if (std::exchange(last, MessageOf(status)) == status.message() || status.ok()) return {};
-    if (!as_warning) return status;
-    context_.report.skipped.Add("unreadable_file");
-    context_.Warn(MessageOf(status));
-    return {};
+  using Supply = LogMerge::Supply;
+  using FilePointer = std::shared_ptr<WatchedFile>;
+
+  absl::StatusOr<Supply> Read(FlowBatch& batch, size_t limit) {
+    for (const FilePointer& file : held_) {
+      struct stat info{};
+      const std::shared_ptr<std::FILE>& opened = file->survey.file.opened;
+      if (!opened || fstat(fileno(opened.get()), &info) != 0) continue;
+      if (file->Observe(info, context_.now) && file->needs_survey && file->log != nullptr)
+        context_.needs_scan = true;
+    }
+    const Duration interval = kScanInterval + kScanIntervalPerFile * std::ssize(files_);
+    const bool is_due = !scanned_ || std::chrono::abs(context_.now - *scanned_) >= interval;
+    if (unsurveyed_.empty() && (is_due || context_.needs_scan)) RETURN_IF_ERROR(Scan());
+    // Nothing is read until all files are known, since any of them may come first.
+    if (scanning_ && !SurveySome()) return Supply::kBusy;
+    for (const auto& log : watched_logs_) {
+      if (log->Wake()) merge_.Add(log, log->survey());
+    }
+    ASSIGN_OR_RETURN(const Supply supply, merge_.ReadFlows(batch, limit));
+    if (supply != Supply::kDry || context_.needs_scan) return supply;
+    return merge_.ReadRest(batch, limit);
   }
 
-  absl::Status Scan(Time now) {
-    scanned_ = now;
+  absl::Status Scan() {
+    scanned_ = context_.now;
+    context_.needs_scan = false;
+    const absl::Status status = At(Printable(path_), List());
+    return std::exchange(last_fault_, MessageOf(status)) == status.message() ? absl::OkStatus()
+                                                                             : status;
+  }
+
+  absl::Status List() {
     std::error_code error;
-    is_folder_ = std::filesystem::is_directory(path_, error);
+    context_.is_folder = std::filesystem::is_directory(path_, error);
     if (error == std::errc::no_such_file_or_directory) {
-      context_.Warn(Printable(path_) + ": it does not exist yet, and is waited for");
-      error.clear();
+      if (files_.empty())
+        context_.reading.Warn(Printable(path_) + ": it does not exist yet, and is waited for");
+    } else if (error) {
+      return FailedPrecondition("cannot read it: {}", error.message());
     }
-    const std::vector<std::string> paths = is_folder_ ? FilesIn(path_, error) : std::vector{path_};
-    absl::Status status;
-    if (error) status = FailedPrecondition("cannot read it: {}", error.message());
-    if (paths.size() > kMaxFollowedFiles)
-      status = FailedPrecondition("it is over the limit of {} files", kMaxFollowedFiles);
-    if (status.ok()) Update(paths, now);
-    return Report(last_error_, At(Printable(path_), status), /*as_warning=*/false);
+    ++scans_;
+    std::vector<std::string> paths = {path_};
+    if (context_.is_folder) {
+      ASSIGN_OR_RETURN(paths, FilesUnder(path_));
+    } else if (context_.reading.options.sightings) {
+      std::ranges::copy(SiblingLogs(path_), std::back_inserter(paths));
+    }
+    for (const std::string& path : paths) Found(path, /*is_rotated=*/false);
+    if (const auto since = register_.OldestModified(); since && !context_.is_folder) {
+      paths = context_.reading.options.sightings ? SiblingNames(path_) : std::vector<std::string>();
+      paths.push_back(path_);
+      for (const std::string& path : RotatedLogs(paths, *since)) Found(path, /*is_rotated=*/true);
+    }
+    for (const auto& [id, entry] : files_) {
+      const bool can_be_read = entry.scan == scans_ || entry.file->survey.file.opened;
+      if (entry.file->needs_survey && can_be_read) unsurveyed_.push_back(entry.file);
+    }
+    std::ranges::sort(unsurveyed_, std::greater(),
+                      [](const FilePointer& file) -> auto& { return file->survey.file.path; });
+    ChooseHeldFiles();
+    scanning_ = true;
+    return absl::OkStatus();
   }
 
-  void Update(const std::vector<std::string>& paths, Time now) {
-    if (!is_folder_ && !saved_.empty()) FindRotated(now);
-    std::map<std::pair<dev_t, ino_t>, size_t> known;
-    for (size_t i = 0; i < files_.size(); ++i) {
-      known[{files_[i].device, files_[i].inode}] = i;
-      files_[i].listed = false;
-    }
-    for (const std::string& path : paths) {
-      struct stat info{};
-      if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) continue;
-      const auto [entry, is_new] = known.try_emplace({info.st_dev, info.st_ino}, files_.size());
-      FollowedFile& file = is_new ? Add(path, info, now) : files_[entry->second];
-      file.path = path;
-      file.listed = true;
-      file.Observe(info, now);
-      // A change of permissions leaves the stamp as it was.
-      if (!file.tail && !file.last_error.empty()) file.has_news = true;
-    }
-    // Until some file is there, the volume may just not be mounted yet.
-    if (!files_.empty() && !saved_.empty()) {
-      context_.Warn(fmt::format("{}: {} gone since the last run, with any lines added meanwhile",
-                                Printable(path_), Counted(std::ssize(saved_), "file")));
-      saved_.clear();
-    }
-    std::erase_if(files_, [&](FollowedFile& file) { return Retire(file, now); });
-  }
-
-  // A file that was rotated while nothing followed it is still beside its successor.
-  void FindRotated(Time now) {
-    std::error_code unreadable;
-    for (const std::string& path :
-         FilesIn(std::filesystem::absolute(path_, unreadable).parent_path(), unreadable)) {
-      struct stat info{};
-      if (stat(path.c_str(), &info) != 0 || !saved_.contains(info.st_ino)) continue;
-      const FollowedFile& file = Add(path, info, now);
-      // Its inode may since have gone to some other file.
-      if (!file.tail || !file.tail->IsIntact(buffer_)) {
-        saved_[file.inode] = file.position;
-        files_.pop_back();
-      }
+  void Found(const std::string& path, bool is_rotated) {
+    struct stat info{};
+    if (stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) return;
+    auto& [file, scan] = files_[{info.st_dev, info.st_ino}];
+    if (std::exchange(scan, scans_) == scans_) return;
+    const bool is_new = !file;
+    if (is_new) file = std::make_shared<WatchedFile>();
+    // Its inode may have passed to another file.
+    const bool renamed = std::exchange(file->survey.file.path, path) != path;
+    if (renamed && !file->survey.file.opened) file->needs_survey = true;
+    // A file that was followed by name is finished under any name.
+    file->is_rotated = is_rotated && (is_new || file->log != nullptr || !file->survey.file.opened ||
+                                      file->is_rotated);
+    if (!is_rotated) file->listed = context_.now;
+    file->Observe(info, context_.now);
+    if (is_new && register_.AttachIfUnchanged(file)) {
+      file->needs_survey = false;
+      among_monitors_ = among_monitors_ || IsFromMonitor(file->log->survey());
     }
   }
 
-  FollowedFile& Add(const std::string& path, const struct stat& info, Time now) {
-    FollowedFile& file = files_.emplace_back(FollowedFile{path, info.st_dev, info.st_ino});
-    file.changed = now;
-    if (auto saved = saved_.extract(info.st_ino)) file.position = std::move(saved.mapped());
-    // Held from now on, it can be read even if it is rotated away before its turn comes.
-    if (files_.size() <= kMaxOpenFiles) Open(file).IgnoreError();
-    return file;
+  // A file that is held open can be finished even if it is removed before its turn comes.
+  void ChooseHeldFiles() {
+    held_.clear();
+    for (const auto& [id, entry] : files_) {
+      WatchedFile& file = *entry.file;
+      const bool is_wanted = file.needs_survey || file.log != nullptr || !context_.is_folder;
+      file.keep_open = false;
+      if (is_wanted && !file.survey.is_compressed && !file.is_retired) held_.push_back(entry.file);
+    }
+    const size_t count = std::min(held_.size(), kMaxHeldFiles);
+    std::ranges::partial_sort(held_, held_.begin() + static_cast<ptrdiff_t>(count), std::greater(),
+                              [](const FilePointer& file) { return file->stamp.modified_nanos; });
+    held_.resize(count);
+    for (const FilePointer& file : held_) {
+      file->keep_open = true;
+      file->Open().IgnoreError();
+    }
   }
 
-  // Whether a file has left and will bring nothing more.
-  bool Retire(FollowedFile& file, Time now) {
-    if (file.listed) file.changed = now;
-    if (file.listed || !file.tail) return !file.listed;
-    if (file.has_news || now - file.changed < kRotationGrace) return false;
-    if (file.last_error.empty() && file.Position().offset < std::get<2>(file.stamp))
-      context_.report.skipped.Add("unfinished_line");
+  // Returns whether the scan is complete.
+  bool SurveySome() {
+    for (size_t i = 0; i < kSurveysPerPoll && !unsurveyed_.empty(); ++i) {
+      const FilePointer file = unsurveyed_.back();
+      unsurveyed_.pop_back();
+      Survey(file);
+      if (file->survey.is_compressed) file->keep_open = false;
+      if (!file->keep_open) file->survey.file.opened.reset();
+    }
+    if (!unsurveyed_.empty()) return false;
+    FinishScan();
     return true;
   }
 
-  absl::Status Open(FollowedFile& file) {
-    File opened(std::fopen(file.path.c_str(), "rbe"));
-    struct stat info{};
-    if (!opened || fstat(fileno(opened.get()), &info) != 0) return FileError("open", file.path);
-    // If the name has just passed to another file, the next scan sorts that out.
-    if (info.st_ino != file.inode) return absl::OkStatus();
-    CloseStalestIfFull();
-    file.tail = std::make_unique<FileTail>(std::move(opened), Printable(file.path), file.position,
-                                           context_);
+  void Survey(const FilePointer& file) {
+    const absl::StatusOr<bool> opened = file->Open();
+    if (opened.ok() && !*opened) return;
+    absl::Status status = opened.ok() ? file->Resurvey(context_.reading.options) : opened.status();
+    if (status.ok() && file->survey.content == FileContent::kArchive && !file->is_member)
+      status = SurveyMembers(*file);
+    // An archive that is being written looks damaged, and permissions may yet be mended.
+    const bool is_young = absl::IsDataLoss(status) && !file->IsQuiet(context_.now);
+    file->needs_survey = !opened.ok() || is_young;
+    if (!status.ok() && !is_young) context_.Report(*file, status);
+    if (!status.ok() || file->survey.content == FileContent::kArchive) return;
+    const std::filesystem::path below =
+        std::filesystem::path(file->survey.file.path).lexically_relative(path_);
+    file->is_archived = context_.is_folder &&
+                        (file->survey.is_compressed || file->is_member || below.has_parent_path());
+    among_monitors_ = among_monitors_ || IsFromMonitor(file->survey);
+    surveyed_.push_back(file);
+  }
+
+  absl::Status SurveyMembers(const WatchedFile& archive) {
+    const InputFile& tar = archive.survey.file;
+    ASSIGN_OR_RETURN(const auto stream, ByteStream::OpenAny(tar));
+    ASSIGN_OR_RETURN(const auto members, At(tar.name(), UnpackTar(*stream, tar.path)));
+    for (const InputFile& member : members) {
+      const FileStamp stamp{StableHash(member.path), member.size, archive.stamp.modified_nanos};
+      const auto file = std::make_shared<WatchedFile>(
+          WatchedFile{.survey = {.file = member}, .stamp = stamp, .is_member = true});
+      Survey(file);
+    }
     return absl::OkStatus();
   }
 
-  void CloseStalestIfFull() {
-    std::vector<FollowedFile*> open;
-    for (FollowedFile& file : files_) {
-      if (file.tail && file.listed) open.push_back(&file);
+  bool IsToBeRead(WatchedFile& file) {
+    const FileSurvey& survey = file.survey;
+    if (survey.content == FileContent::kEmpty) return false;
+    if (survey.content == FileContent::kNames) return context_.reading.options.sightings;
+    if (survey.content == FileContent::kBinaryTraffic || survey.file.path == path_) {
+      const bool is_text =
+          survey.content != FileContent::kBinaryTraffic && survey.content != FileContent::kUnknown;
+      const std::string cause =
+          survey.cause.empty() ? std::string(kOnlyTextIsFollowed) : survey.cause;
+      if (!is_text) context_.Report(file, InvalidArgument("{}: {}", survey.file.name(), cause));
+      return is_text;
     }
-    if (open.size() < kMaxOpenFiles) return;
-    FollowedFile& stalest = *std::ranges::min(open, {}, &FollowedFile::stamp);
-    stalest.position = stalest.Position();
-    stalest.tail.reset();
+    if (IsTraffic(survey, among_monitors_)) return true;
+    const bool may_get_rows = survey.content == FileContent::kTable && !among_monitors_;
+    if (!may_get_rows && !std::exchange(file.reported_as_no_traffic, true))
+      not_traffic_.push_back(survey);
+    return false;
   }
 
-  absl::Status Read(FollowedFile& file, FlowBatch& batch, size_t limit) {
-    file.has_news = false;
-    if (!file.tail) RETURN_IF_ERROR(Open(file));
-    if (!file.tail) {
-      file.stamp = {};
-      return absl::OkStatus();
+  void FinishScan() {
+    scanning_ = false;
+    for (const FilePointer& file : std::exchange(surveyed_, {})) {
+      const FollowedLog* before = file->log;
+      if (IsToBeRead(*file)) {
+        register_.Attach(file);
+      } else if (file->log != nullptr) {
+        file->log->Detach(*file);
+        file->diverged = false;
+      }
+      if (before != nullptr && before != file->log && before->place().offset() > 0 &&
+          context_.reading.report.adjusted.Add("file_truncated")) {
+        context_.reading.Warn(file->survey.file.name() +
+                              ": it was truncated or rewritten, and is read again from its start");
+      }
     }
-    ASSIGN_OR_RETURN(const bool at_end,
-                     At(Printable(file.path), file.tail->Read(batch, limit, buffer_)));
-    file.has_news = !at_end;
-    return absl::OkStatus();
+    ReportNotTraffic(std::exchange(not_traffic_, {}), context_.reading);
+    std::erase_if(files_, [&](const auto& entry) {
+      WatchedFile& file = *entry.second.file;
+      const bool has_gone = entry.second.scan != scans_;
+      if (!(has_gone || file.is_rotated) || !Retire(file) || !has_gone) return false;
+      if (file.log != nullptr) file.log->Detach(file);
+      return true;
+    });
+    for (const auto& [id, entry] : files_) {
+      if (entry.file->log == nullptr && !entry.file->keep_open)
+        entry.file->survey.file.opened.reset();
+    }
+    // Until some file is there, the volume may just not be mounted yet.
+    if (!files_.empty()) register_.Tidy(path_);
+    watched_logs_.clear();
+    for (const auto& log : register_.logs()) {
+      if (!log->is_awake()) log->Rest();
+      const auto is_live = [](const FilePointer& file) {
+        return file->has_news || file->keep_open;
+      };
+      if (!log->is_settled() || std::ranges::any_of(log->files(), is_live))
+        watched_logs_.push_back(log);
+    }
   }
+
+  // Whether a file that has gone or been rotated will bring nothing more.
+  bool Retire(WatchedFile& file) {
+    const FollowedLog* log = file.log;
+    if (file.survey.file.opened && !file.is_retired) {
+      const bool is_recent = context_.now - std::max(file.changed, file.listed) < kRotationGrace;
+      if (is_recent || (log != nullptr && !log->is_settled()) || (log != nullptr && file.has_news))
+        return false;
+      if (log != nullptr && log->EndsMidLine(file))
+        context_.reading.report.skipped.Add("unfinished_line");
+    }
+    file.is_retired = !file.has_news;
+    return true;
+  }
+
+  struct Entry {
+    FilePointer file;
+    // The last scan that found it.
+    int64_t scan = 0;
+  };
 
   std::string path_;
-  ReadContext context_;
-  // From the checkpoint, for files that have not been found yet.
-  SavedPositions saved_;
-  // In the order in which they were found.
-  std::vector<FollowedFile> files_;
-  std::string buffer_;
+  FollowContext context_;
+  LogRegister register_;
+  LogMerge merge_;
+  std::map<std::pair<dev_t, ino_t>, Entry> files_;
+  // What may change between scans: the newest plain files, and the logs with work or such a file.
+  std::vector<FilePointer> held_;
+  std::vector<std::shared_ptr<FollowedLog>> watched_logs_;
+  // Of the scan under way.
+  bool scanning_ = false;
+  std::vector<FilePointer> unsurveyed_;
+  std::vector<FilePointer> surveyed_;
+  std::vector<FileSurvey> not_traffic_;
+  int64_t scans_ = 0;
   std::optional<Time> scanned_;
-  std::string last_error_;
-  bool is_folder_ = false;
+  std::string last_fault_;
+  bool among_monitors_ = false;
   bool drained_ = false;
 };
 
@@ -261,8 +324,8 @@ absl::StatusOr<std::unique_ptr<LiveSource>> Follow(const std::string& path,
                                                    const v1::FeatureSchema& schema,
                                                    std::string_view checkpoint,
                                                    ReadReport& report) {
-  ASSIGN_OR_RETURN(SavedPositions saved, At(Printable(path), ParseCheckpoint(checkpoint)));
-  return std::make_unique<Follower>(path, ReadContext{options, report, schema}, std::move(saved));
+  ASSIGN_OR_RETURN(const auto saved, At(Printable(path), ParseFollowCheckpoint(checkpoint)));
+  return std::make_unique<Follower>(path, ReadContext{options, report, schema}, saved);
 }
 
 }  // namespace driftgate

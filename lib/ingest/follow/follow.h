@@ -9,12 +9,14 @@
 
 namespace driftgate {
 
-// Follows a file, or the files directly in a folder, in any of the text formats. A path that does
-// not exist yet is waited for, a line waits for its newline, a file that is renamed or removed is
-// read to its end, and one that is truncated is read again from its start.
+// Follows a file, or the files in and below a folder, in any of the text formats, compressed or
+// not. It gives what Inputs gives of the same files, in the same order. A path that does not exist
+// yet is waited for, and a line waits for its newline. A log that is rotated is finished in the
+// file that it was renamed, copied or compressed to, and no line of it is read twice.
 //
 // Every file must give `schema`; host features are left to a HostContext. `checkpoint` is what an
-// earlier source's Checkpoint() gave for this path, or empty to read from the start. A file that
+// earlier source's Checkpoint() gave for this path, or empty to read from the start. It covers just
+// the flows and sightings that had been polled, and takes no reading of files to make. A file that
 // cannot be read is tried again whenever it changes, and its error is returned by one Poll, or is a
 // warning if the file is one of a folder. `report` must outlive the source.
 absl::StatusOr<std::unique_ptr<LiveSource>> Follow(const std::string& path,

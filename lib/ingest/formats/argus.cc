@@ -30,6 +30,8 @@ class ArgusColumns {
     kTotBytes,
     kSrcBytes,
     kDstBytes,
+    kDir,
+    kState,
     kLabel,
     kFamily,
     kNames,
@@ -51,11 +53,12 @@ class ArgusColumns {
   }
 
   // What the counter features need and the table lacks.
-  std::vector<std::string> Lacking() const {
+  std::vector<std::string> Lacking(bool may_split_packets) const {
     std::vector<std::string> lacking;
     for (const Name name :
          {kStartTime, kProto, kSrcAddr, kSport, kDstAddr, kDport, kSrcPkts, kSrcBytes}) {
-      if (!Has(name)) lacking.emplace_back(names_[name]);
+      const bool can_do_without = name == kSrcPkts && may_split_packets && Has(kTotPkts);
+      if (!Has(name) && !can_do_without) lacking.emplace_back(names_[name]);
     }
     for (const auto& [name, other] :
          {std::pair(kDur, kLastTime), {kDstPkts, kTotPkts}, {kDstBytes, kTotBytes}}) {
@@ -65,10 +68,10 @@ class ArgusColumns {
   }
 
  private:
-  std::array<std::string_view, kNames> names_{"StartTime", "LastTime", "Dur",     "Proto",
-                                              "SrcAddr",   "Sport",    "DstAddr", "Dport",
-                                              "TotPkts",   "SrcPkts",  "DstPkts", "TotBytes",
-                                              "SrcBytes",  "DstBytes", "Label",   "DetailedLabel"};
+  std::array<std::string_view, kNames> names_{
+      "StartTime", "LastTime", "Dur",     "Proto",   "SrcAddr", "Sport",
+      "DstAddr",   "Dport",    "TotPkts", "SrcPkts", "DstPkts", "TotBytes",
+      "SrcBytes",  "DstBytes", "Dir",     "State",   "Label",   "DetailedLabel"};
   std::array<std::optional<size_t>, kNames> columns_;
 };
 
@@ -91,11 +94,12 @@ class ArgusParser final : public RowParser {
     flow.src_ip = decoder_.Address(Get(kSrcAddr));
     flow.dest_ip = decoder_.Address(Get(kDstAddr));
     ReadProtocol(flow);
-    flow.packets_fwd = decoder_.Count(Get(kSrcPkts));
-    flow.packets_bwd = Backward(kDstPkts, kTotPkts, *flow.packets_fwd);
     flow.bytes_fwd = decoder_.Count(Get(kSrcBytes));
     flow.bytes_bwd = Backward(kDstBytes, kTotBytes, *flow.bytes_fwd);
+    flow.packets_fwd = columns_.Has(kSrcPkts) ? decoder_.Count(Get(kSrcPkts)) : SourcePackets(flow);
+    flow.packets_bwd = Backward(kDstPkts, kTotPkts, *flow.packets_fwd);
     decoder_.RemoveLinkHeaders();
+    if (flow.proto == kTcp) ReadTcpState(flow);
     flow.source_id = std::to_string(ordinal);
     if (columns_.Has(kLabel) && !decoder_.spoiled())
       decoder_.rows().Label(Get(kLabel).text, Get(kFamily).text, flow);
@@ -134,6 +138,66 @@ class ArgusParser final : public RowParser {
     decoder_.IcmpPorts(both & 0xff, code_apart ? decoder_.Count(dport) & 0xff : both >> 8);
   }
 
+  // Without SrcPkts, each side gets half of the packets, as far as its bytes allow.
+  uint64_t SourcePackets(const FlowRecord& flow) {
+    const uint64_t total = decoder_.Count(Get(kTotPkts));
+    if (columns_.Has(kDstPkts)) return Backward(kSrcPkts, kTotPkts, decoder_.Count(Get(kDstPkts)));
+    if (flow.bytes_bwd == 0U) return total;
+    if (flow.bytes_fwd == 0U) return 0;
+    if (total <= 2) return std::min<uint64_t>(total, 1);
+    if (!decoder_.spoiled()) {
+      decoder_.rows().Adjust("packets_split", [] {
+        return "it has no 'SrcPkts', so each side's share of 'TotPkts' is estimated from its bytes";
+      });
+    }
+    constexpr uint64_t kLargestFrame = 1514;
+    const uint64_t least_frame = flow.proto == kTcp ? 54 : 42;
+    const auto fewest = [&](uint64_t bytes) { return std::min(total, bytes / kLargestFrame); };
+    uint64_t packets = std::max(total - total / 2, fewest(*flow.bytes_fwd));
+    packets = std::min({packets, total - fewest(*flow.bytes_bwd), *flow.bytes_fwd / least_frame});
+    packets = std::max(packets, total - std::min(total, *flow.bytes_bwd / least_frame));
+    return std::clamp<uint64_t>(packets, 1, total - 1);
+  }
+
+  // For TCP, Dir points away from the side that opened the connection, with a "?" if Argus cannot
+  // tell. State is a word or, with `ra -Z b`, each side's flags, as in "S_RA".
+  void ReadTcpState(FlowRecord& flow) const {
+    const std::string_view direction = Get(kDir).text;
+    const std::string_view state = Get(kState).text;
+    const bool reversed = direction.size() == 2 && direction[0] == '<' && direction[1] != '?';
+    if (reversed) {
+      std::swap(flow.src_ip, flow.dest_ip);
+      std::swap(flow.src_port, flow.dest_port);
+      std::swap(flow.packets_fwd, flow.packets_bwd);
+      std::swap(flow.bytes_fwd, flow.bytes_bwd);
+    }
+    if (const size_t gap = state.find('_'); gap != std::string_view::npos) {
+      const uint8_t source = FlagsOf(state.substr(0, gap));
+      const uint8_t dest = FlagsOf(state.substr(gap));
+      flow.outcome = reversed ? OutcomeOfFlags(dest, source) : OutcomeOfFlags(source, dest);
+    } else if (direction.find('?') != std::string_view::npos) {
+      flow.outcome = v1::OUTCOME_MIDSTREAM;
+    } else if (IsOneOf(state, {"acc", "con", "est", "clo", "fin"})) {
+      flow.outcome = v1::OUTCOME_ANSWERED;
+    } else if (IsOneOf(state, {"req", "int"}) && flow.packets_bwd == 0U) {
+      flow.outcome = v1::OUTCOME_UNANSWERED;
+    } else if (IsOneOf(state, {"rst"}) && flow.packets_bwd > 0U) {
+      // A refusal is one bare reset, padded to 46 bytes at most, for each SYN.
+      const bool only_resets =
+          flow.packets_fwd <= flow.packets_bwd && *flow.bytes_bwd <= 46 * *flow.packets_bwd;
+      flow.outcome = only_resets ? v1::OUTCOME_REFUSED : v1::OUTCOME_ANSWERED;
+    }
+  }
+
+  static uint8_t FlagsOf(std::string_view letters) {
+    uint8_t flags = 0;
+    for (const char letter : letters) {
+      const size_t bit = kTcpFlagLetters.find(absl::ascii_toupper(letter));
+      if (bit != std::string_view::npos) flags |= 1 << bit;
+    }
+    return flags;
+  }
+
   uint64_t Backward(ArgusColumns::Name own, ArgusColumns::Name total, uint64_t forward) {
     if (columns_.Has(own)) return decoder_.Count(Get(own));
     const uint64_t both = decoder_.Count(Get(total));
@@ -165,7 +229,9 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
   if (asked == kTableFeatures) return OpenFlowTable(head, file, context);
   ASSIGN_OR_RETURN(TableLayout table, FindTable(head));
   const ArgusColumns columns(table.names, options);
-  if (const std::vector<std::string> lacking = columns.Lacking(); !lacking.empty()) {
+  // To train on, the table's own columns are better than an estimate.
+  const bool needs_counters = !asked.empty() || context.options.sightings;
+  if (const std::vector<std::string> lacking = columns.Lacking(needs_counters); !lacking.empty()) {
     const std::string cause = fmt::format(
         "it lacks {} for counters.v1; print it with ra -n -u -c , -s stime dur proto saddr sport "
         "daddr dport spkts dpkts sbytes dbytes",

@@ -11,8 +11,8 @@ namespace driftgate {
 
 bool LooksLikeArgus(std::string_view head);
 
-// Without packets and bytes for each direction the records cannot give the counter features, and
-// are read as any other table unless those were asked for.
+// Records without packets and bytes for each direction are read as any other table, unless the
+// counter features or sightings were asked for. A total of packets is then split between the sides.
 absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
                                                        const std::string& file,
                                                        ReadContext& context);

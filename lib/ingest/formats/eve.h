@@ -1,4 +1,6 @@
-// Suricata's EVE log: `flow` events are flows, and `alert` events go to InputOptions::on_signature.
+// Suricata's EVE log: `flow` events are flows, or else pairs of `netflow` events are. `dns`, `tls`,
+// `quic`, `http` and `alert` events are sightings, and alerts also go to
+// InputOptions::on_signature.
 #pragma once
 
 #include <memory>

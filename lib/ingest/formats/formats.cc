@@ -8,6 +8,7 @@
 #include "lib/ingest/formats/argus.h"
 #include "lib/ingest/formats/eve.h"
 #include "lib/ingest/formats/flow_table.h"
+#include "lib/ingest/formats/foreign_files.h"
 #include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/formats/netflow/exports.h"
 #include "lib/ingest/formats/zeek.h"
@@ -91,24 +92,47 @@ constexpr auto kFormats = std::to_array<Format>({
 });
 
 absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_view head) {
-  if (!name.empty()) return FindByName(kFormats, name, "format");
-  for (const Format& format : kFormats) {
-    if (format.recognises(head)) return &format;
+  const auto recognised =
+      std::ranges::find_if(kFormats, [&](const Format& format) { return format.recognises(head); });
+  if (name.empty() && recognised == kFormats.end()) {
+    RETURN_IF_ERROR(RefuseForeignFile(head));
+    return InvalidArgument("it is JSON, but neither a Zeek conn log nor Suricata's EVE");
   }
-  return InvalidArgument("it is JSON, but neither a Zeek conn log nor Suricata's EVE");
+  ASSIGN_OR_RETURN(const Format* format,
+                   name.empty() ? &*recognised : FindByName(kFormats, name, "format"));
+  // A log that shows what it is may have NULs in it.
+  if (format->open_binary != nullptr || (format->open_log != nullptr && format == recognised))
+    return format;
+  RETURN_IF_ERROR(RefuseForeignFile(head));
+  RETURN_IF_ERROR(RequireText(head));
+  return format;
+}
+
+// What zeek-cut prints is also a table, and a model may have been trained on its columns.
+absl::StatusOr<const Format*> ChooseFormat(const ReadContext& context, std::string_view head) {
+  const std::string& asked =
+      context.schema ? context.schema->feature_set() : context.options.features;
+  const bool as_table =
+      context.options.format.empty() && asked == kTableFeatures && IsZeekCut(head);
+  return ChooseFormat(as_table ? "csv" : context.options.format, head);
 }
 
 }  // namespace
 
 std::vector<std::string> InputFormats() { return NamesOf(kFormats); }
 
+absl::StatusOr<FileContent> ContentOf(std::string_view head, const InputOptions& options) {
+  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(options.format, head));
+  if (format->open_binary != nullptr) return FileContent::kBinaryTraffic;
+  return format->open_log != nullptr ? FileContent::kFlows : FileContent::kTable;
+}
+
 absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const std::string& file,
                                                        ReadContext& context) {
   const std::string_view head = WholeLinesOf(stream);
-  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(context.options.format, head));
+  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(context, head));
   context.is_table = false;
   if (format->open_binary != nullptr) return format->open_binary(stream, file, context);
-  RETURN_IF_ERROR(RequireText(head));
   if (format->open_log != nullptr) {
     ASSIGN_OR_RETURN(auto parser, format->open_log(head, file, context));
     return ReadLines(stream, std::move(parser));
@@ -121,11 +145,18 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const
 absl::StatusOr<std::unique_ptr<LineParser>> OpenLineParser(std::string_view head,
                                                            const std::string& file,
                                                            ReadContext& context) {
-  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(context.options.format, head));
-  if (format->open_binary != nullptr || !RequireText(head).ok())
-    return InvalidArgument("it is compressed or binary, and only plain text can be followed");
+  ASSIGN_OR_RETURN(const Format* format, ChooseFormat(context, head));
+  if (format->open_binary != nullptr) return InvalidArgument("{}", kOnlyTextIsFollowed);
   if (format->open_log != nullptr) return format->open_log(head, file, context);
   return format->open_table(head, file, context);
+}
+
+absl::StatusOr<std::unique_ptr<LineParser>> OpenBesideFlows(std::string_view head,
+                                                            const std::string& file,
+                                                            ReadContext& context) {
+  ASSIGN_OR_RETURN(auto parser, OpenZeek(head, file, context));
+  parser->ListOpenConnections();
+  return parser;
 }
 
 }  // namespace driftgate

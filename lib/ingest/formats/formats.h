@@ -11,6 +11,12 @@
 
 namespace driftgate {
 
+inline constexpr std::string_view kOnlyTextIsFollowed =
+    "it is a capture or an export, and only logs and tables can be followed";
+
+// What a file that begins with `head` holds, as far as its format tells, or why it cannot be read.
+absl::StatusOr<FileContent> ContentOf(std::string_view head, const InputOptions& options);
+
 // Reads a whole file, in the format that the options name or else the one that its content shows.
 // `file` words the warnings. `stream` and `context` must outlive the source.
 absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const std::string& file,
@@ -20,5 +26,10 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const
 absl::StatusOr<std::unique_ptr<LineParser>> OpenLineParser(std::string_view head,
                                                            const std::string& file,
                                                            ReadContext& context);
+
+// For Zeek's logs of names and of open connections. Each listing of a connection is a flow.
+absl::StatusOr<std::unique_ptr<LineParser>> OpenBesideFlows(std::string_view head,
+                                                            const std::string& file,
+                                                            ReadContext& context);
 
 }  // namespace driftgate

@@ -33,6 +33,16 @@ class JsonKeys {
     return found == keys.end() ? keys.emplace_back(Key{std::string(name)}) : *found;
   }
 
+  void AddPath(std::string_view path, LogField& field) {
+    Add(path).field = &field;
+    const size_t dot = path.find('.');
+    if (dot == std::string_view::npos) return;
+    Add(std::string(path).replace(dot, 1, "_")).field = &field;
+    std::unique_ptr<JsonKeys>& inside = Add(path.substr(0, dot)).inside;
+    if (!inside) inside = std::make_unique<JsonKeys>();
+    inside->AddPath(path.substr(dot + 1), field);
+  }
+
  private:
   std::array<std::vector<Key>, 32> by_length_;
 };
@@ -90,7 +100,23 @@ std::vector<std::string_view> FirstLines(std::string_view head) {
   return lines;
 }
 
+// Syslog puts a time, a host and a program before each message.
+std::string_view WithoutPrefix(std::string_view line) {
+  const size_t object = line.starts_with('{') ? 0 : line.find("{\"");
+  return object == std::string_view::npos ? line : line.substr(object);
+}
+
 }  // namespace
+
+bool HasJsonKey(std::string_view head, std::string_view key) {
+  const std::string quoted = fmt::format("\"{}\"", key);
+  if (LooksLikeJson(head)) return head.find(quoted) != std::string_view::npos;
+  const size_t at = head.find(quoted + ":");
+  if (at == std::string_view::npos) return false;
+  head.remove_prefix(head.rfind('\n', at) + 1);
+  const std::string_view object = WithoutPrefix(Trim(TakeLine(head)));
+  return object.starts_with('{') && object.ends_with('}');
+}
 
 bool LooksLikeJson(std::string_view head) {
   return std::ranges::any_of(FirstLines(head), [](std::string_view line) {
@@ -112,13 +138,7 @@ class JsonLine::Reader {
  public:
   explicit Reader(std::span<LogField> fields) : fields_(fields) {
     for (LogField& field : fields) {
-      keys_.Add(field.name).field = &field;
-      const size_t dot = field.name.find('.');
-      if (dot == std::string_view::npos) continue;
-      keys_.Add(std::string(field.name).replace(dot, 1, "_")).field = &field;
-      std::unique_ptr<JsonKeys>& inside = keys_.Add(field.name.substr(0, dot)).inside;
-      if (!inside) inside = std::make_unique<JsonKeys>();
-      inside->Add(field.name.substr(dot + 1)).field = &field;
+      keys_.AddPath(field.name, field);
     }
   }
 
@@ -129,6 +149,18 @@ class JsonLine::Reader {
     if (!Parse(line)) return false;
     shapes_.Learn(line, found_);
     return true;
+  }
+
+  std::vector<std::string> StringsIn(std::string_view array, std::string_view key) {
+    std::vector<std::string> strings;
+    simdjson::dom::array elements;
+    array = array.substr(0, array.rfind(']') + 1);
+    if (array.empty() || lists_.parse(array.data(), array.size()).get(elements)) return strings;
+    for (const simdjson::dom::element element : elements) {
+      std::string_view text;
+      if (!(key.empty() ? element.get(text) : element[key].get(text))) strings.emplace_back(text);
+    }
+    return strings;
   }
 
  private:
@@ -149,6 +181,7 @@ class JsonLine::Reader {
   std::span<LogField> fields_;
   JsonKeys keys_;
   ondemand::parser parser_;
+  simdjson::dom::parser lists_;
   std::vector<JsonShapes::Found> found_;
   JsonShapes shapes_;
 };
@@ -157,8 +190,12 @@ JsonLine::JsonLine(std::span<LogField> fields) : reader_(std::make_unique<Reader
 
 JsonLine::~JsonLine() = default;
 
+std::vector<std::string> JsonLine::StringsIn(const LogField& array, std::string_view key) {
+  return reader_->StringsIn(array.text, key);
+}
+
 bool JsonLine::Read(std::string_view line, RowReporter& rows) {
-  if (reader_->Read(line)) return true;
+  if (reader_->Read(WithoutPrefix(line))) return true;
   rows.Skip("bad_json", [&] { return Quote(line) + " is not one whole JSON object in UTF-8"; });
   return false;
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/ingest/formats/log_decoder.h"
 
@@ -11,6 +12,9 @@ namespace driftgate {
 
 // Whether one of the first lines begins a JSON object or array.
 bool LooksLikeJson(std::string_view head);
+
+// Whether it is JSON, perhaps behind a syslog prefix on each line, and has this key somewhere.
+bool HasJsonKey(std::string_view head, std::string_view key);
 
 // Refuses JSON that is laid out otherwise than one object to a line, saying how to convert it.
 absl::Status RequireJsonLines(std::string_view head);
@@ -25,9 +29,13 @@ class JsonLine {
   ~JsonLine();
 
   // Sets the text of every field: a string's value, or the JSON of a number or an array. Texts last
-  // until the next call, and as long as the line. If the line is not one whole object, skips it in
-  // `rows` and returns false. kLinePadding readable bytes must follow the line.
+  // until the next call, and as long as the line. If the line is not one whole object, with or
+  // without a syslog prefix, skips it in `rows` and returns false. kLinePadding readable bytes must
+  // follow the line.
   bool Read(std::string_view line, RowReporter& rows);
+
+  // The strings in a field that holds an array or, given a `key`, under that key of its objects.
+  std::vector<std::string> StringsIn(const LogField& array, std::string_view key = "");
 
  private:
   class Reader;

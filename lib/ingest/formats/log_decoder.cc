@@ -1,5 +1,6 @@
 #include "lib/ingest/formats/log_decoder.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -12,6 +13,28 @@ namespace {
 constexpr PacketStats kNoPackets;
 
 }  // namespace
+
+v1::Outcome OutcomeOfFlags(uint8_t client, uint8_t server) {
+  enum : uint8_t { kFin = 1, kSyn = 2, kRst = 4, kPsh = 8, kAck = 16 };
+  if ((server & kSyn) != 0) return v1::OUTCOME_ANSWERED;
+  if ((client & kSyn) == 0) return v1::OUTCOME_MIDSTREAM;
+  if ((server & (kPsh | kFin)) != 0) return v1::OUTCOME_ANSWERED;
+  // A client acknowledges only what it has received, though its reset may carry ACK too.
+  const bool acknowledged =
+      (client & kAck) != 0 && ((client & (kPsh | kFin)) != 0 || ((client | server) & kRst) == 0);
+  if (acknowledged) return v1::OUTCOME_ANSWERED;
+  if ((server & kRst) != 0) return v1::OUTCOME_REFUSED;
+  return (server & kAck) != 0 ? v1::OUTCOME_ANSWERED : v1::OUTCOME_UNANSWERED;
+}
+
+void AddAddresses(const std::vector<std::string>& answers, NameSighting& lookup) {
+  for (const std::string& answer : answers) {
+    if (lookup.addresses.size() == kMaxNamedAddresses) return;
+    const std::optional<IpAddress> address = IpAddress::Parse(answer);
+    if (address && std::ranges::count(lookup.addresses, *address) == 0)
+      lookup.addresses.push_back(*address);
+  }
+}
 
 LogDecoder::LogDecoder(const FeatureSet& features, RowReporter rows, TimeParser times,
                        char decimal_mark, size_t link_header_bytes)
@@ -138,16 +161,28 @@ void LogDecoder::RemoveLinkHeaders(size_t vlan_tags) {
 }
 
 absl::Status LogDecoder::Add(FlowBatch& batch) {
-  if (spoiled_) return rows_.Here(std::exchange(ambiguity_, absl::OkStatus()));
+  ASSIGN_OR_RETURN(const bool is_sound, Finish());
+  if (is_sound) Add(record_, batch);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> LogDecoder::Finish() {
+  if (spoiled_) {
+    RETURN_IF_ERROR(rows_.Here(std::exchange(ambiguity_, absl::OkStatus())));
+    return false;
+  }
   if (*record_.end < *record_.start) {
     rows_.Adjust("end_before_start");
     record_.end = record_.start;
   }
   if (record_.source_id.empty()) record_.source_id = std::to_string(rows_.number());
+  return true;
+}
+
+void LogDecoder::Add(const FlowRecord& flow, FlowBatch& batch) const {
   const size_t row = batch.Add();
-  batch.record(row) = record_;
-  features_->Compute(record_, kNoPackets, batch.numbers(row));
-  return absl::OkStatus();
+  batch.record(row) = flow;
+  features_->Compute(flow, kNoPackets, batch.numbers(row));
 }
 
 }  // namespace driftgate

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lib/ingest/read_context.h"
 #include "lib/ingest/tables/cells.h"
@@ -16,6 +17,13 @@ struct LogField {
   std::string_view name;
   std::string_view text;
 };
+
+// What came of a TCP connection, from all the flags that each side sent.
+v1::Outcome OutcomeOfFlags(uint8_t client, uint8_t server);
+inline constexpr std::string_view kTcpFlagLetters = "FSRPA";
+
+// Adds those of a lookup's answers that are addresses, once each and up to the limit.
+void AddAddresses(const std::vector<std::string>& answers, NameSighting& lookup);
 
 // Builds the flows of another monitor's log, field by field, and gives them the counter features.
 // The first field that is absent or unreadable spoils its record, so a parser reads them all
@@ -52,6 +60,10 @@ class LogDecoder {
   bool spoiled() const { return spoiled_; }
   // Adds the record unless it is spoiled. Fails if the user must settle how its times are written.
   absl::Status Add(FlowBatch& batch);
+  // The two halves of Add, for a parser that holds flows back. Finish mends the record's times and
+  // id, and returns whether there is a record.
+  absl::StatusOr<bool> Finish();
+  void Add(const FlowRecord& flow, FlowBatch& batch) const;
 
  private:
   LogDecoder(const FeatureSet& features, RowReporter rows, TimeParser times, char decimal_mark,

@@ -4,131 +4,74 @@
 #include <array>
 #include <vector>
 
+#include <absl/strings/str_split.h>
+
 #include "lib/base/text.h"
 #include "lib/ingest/formats/json_line.h"
+#include "lib/ingest/formats/zeek_rows.h"
 
 namespace driftgate {
 namespace {
 
 constexpr std::string_view kFieldsDirective = "#fields";
+constexpr std::string_view kPathDirective = "#path";
 
-// What both spellings of the log have in common.
-class ZeekParser : public LineParser {
+// `zeek-cut -m` prints the names of the columns without "#fields".
+bool IsBareHeader(std::string_view line) {
+  return line.find("id.orig_h\t") != std::string_view::npos &&
+         line.find("\tid.resp_h") != std::string_view::npos;
+}
+
+class ZeekJsonParser final : public ZeekRows {
  public:
-  const v1::FeatureSchema& schema() const override { return decoder_.schema(); }
-
- protected:
-  // A conn log has those before kUid.
-  enum Name : uint8_t {
-    kTs,
-    kOrigH,
-    kOrigP,
-    kRespH,
-    kRespP,
-    kProto,
-    kOrigPkts,
-    kOrigIpBytes,
-    kRespPkts,
-    kRespIpBytes,
-    kDuration,
-    kUid,
-    kIpProto,
-    kLabel,
-    kFamily,
-    kFamilyOfIot23,
-    kNames,
-  };
-
-  ZeekParser(LogDecoder decoder, const CsvOptions& options) : decoder_(std::move(decoder)) {
-    if (!options.label_column.empty()) fields_[kLabel].name = options.label_column;
-    if (!options.family_column.empty()) fields_[kFamily].name = options.family_column;
-  }
-
-  absl::Status AddFlow(FlowRecord& flow, FlowBatch& batch) {
-    flow.start = decoder_.Instant(fields_[kTs]);
-    // Zeek leaves out the duration of a connection that has none.
-    flow.end = IsMissing(fields_[kDuration].text) ? flow.start : decoder_.After(fields_[kDuration]);
-    flow.src_ip = decoder_.Address(fields_[kOrigH]);
-    flow.dest_ip = decoder_.Address(fields_[kRespH]);
-    ReadProtocol(flow);
-    flow.packets_fwd = decoder_.Count(fields_[kOrigPkts]);
-    flow.packets_bwd = decoder_.Count(fields_[kRespPkts]);
-    flow.bytes_fwd = decoder_.Count(fields_[kOrigIpBytes]);
-    flow.bytes_bwd = decoder_.Count(fields_[kRespIpBytes]);
-    if (!IsMissing(fields_[kUid].text)) AssignText(fields_[kUid].text, flow.source_id);
-    if (!fields_[kLabel].text.empty() && !decoder_.spoiled()) {
-      const Name family = fields_[kFamily].text.empty() ? kFamilyOfIot23 : kFamily;
-      decoder_.rows().Label(fields_[kLabel].text, fields_[family].text, flow);
-    }
-    return decoder_.Add(batch);
-  }
-
-  LogDecoder& decoder() { return decoder_; }
-  std::span<LogField> fields() { return fields_; }
-
- private:
-  void ReadProtocol(FlowRecord& flow) {
-    const bool other = fields_[kProto].text == "unknown_transport";
-    flow.proto = ParseProtocol(fields_[other ? kIpProto : kProto].text);
-    if (!flow.proto && !other) decoder_.Reject(fields_[kProto], "a protocol");
-    if (flow.proto == kIcmp && flow.src_ip.bytes().size() == 16) flow.proto = kIcmp6;
-    if (IsIcmp(flow)) {
-      decoder_.IcmpPorts(decoder_.Count(fields_[kOrigP], UINT8_MAX),
-                         decoder_.Count(fields_[kRespP], UINT8_MAX));
-    } else if (!other) {
-      decoder_.Ports(fields_[kOrigP], fields_[kRespP]);
-    }
-  }
-
-  LogDecoder decoder_;
-  std::array<LogField, kNames> fields_{{{"ts"},
-                                        {"id.orig_h"},
-                                        {"id.orig_p"},
-                                        {"id.resp_h"},
-                                        {"id.resp_p"},
-                                        {"proto"},
-                                        {"orig_pkts"},
-                                        {"orig_ip_bytes"},
-                                        {"resp_pkts"},
-                                        {"resp_ip_bytes"},
-                                        {"duration"},
-                                        {"uid"},
-                                        {"ip_proto"},
-                                        {"label"},
-                                        {"detailedlabel"},
-                                        {"detailed-label"}}};
-};
-
-class ZeekJsonParser final : public ZeekParser {
- public:
-  ZeekJsonParser(LogDecoder decoder, const CsvOptions& options)
-      : ZeekParser(std::move(decoder), options), json_(fields()) {}
+  ZeekJsonParser(LogDecoder decoder, const InputOptions& options, const std::string& file)
+      : ZeekRows(std::move(decoder), options, file), json_(fields()) {}
 
   absl::Status Parse(std::string_view line, int64_t number, FlowBatch& batch) override {
     FlowRecord& flow = decoder().Begin(number);
     if (!json_.Read(line, decoder().rows())) return absl::OkStatus();
-    if (std::ranges::all_of(fields().subspan(kOrigPkts, 4), &std::string_view::empty,
-                            &LogField::text)) {
-      decoder().rows().Skip("not_a_conn_log", [] { return "it has no 'orig_pkts'"; });
-      return absl::OkStatus();
+    const auto has = [&](Name name) { return !fields()[name].text.empty(); };
+    const std::string_view path = fields()[kPath].text;
+    if (has(kOrigPkts) || has(kOrigIpBytes) || has(kRespPkts) || has(kRespIpBytes)) {
+      NoteConnections(path);
+      return AddConnection(path, flow, batch);
     }
-    return AddFlow(flow, batch);
+    // A stream of all logs in one names the log in each row.
+    if (!path.empty() && !first_path_.empty() && path != first_path_) Note(FileContent::kFlows);
+    if (first_path_.empty()) first_path_ = path;
+    const v1::NameSource source = NameSourceOf(has);
+    if (source != v1::NAME_SOURCE_UNSPECIFIED && wants_names()) {
+      Note(FileContent::kNames);
+      AddName(source, batch);
+    } else {
+      decoder().rows().Skip("not_a_conn_log", [] { return "it has no 'orig_pkts'"; });
+    }
+    return absl::OkStatus();
   }
 
+  std::string State() const override { return SaveOpen(); }
+  void Resume(std::string_view state) override { RestoreOpen(state); }
+
  private:
+  std::vector<std::string> Answers() override { return json_.StringsIn(fields()[kAnswers]); }
+
   JsonLine json_;
+  std::string first_path_;
 };
 
-class ZeekTsvParser final : public ZeekParser {
+class ZeekTsvParser final : public ZeekRows {
  public:
-  ZeekTsvParser(LogDecoder decoder, const CsvOptions& options)
-      : ZeekParser(std::move(decoder), options), label_is_named_(!options.label_column.empty()) {}
+  ZeekTsvParser(LogDecoder decoder, const InputOptions& options, const std::string& file)
+      : ZeekRows(std::move(decoder), options, file),
+        label_is_named_(!options.csv.label_column.empty()) {}
 
   absl::Status Parse(std::string_view line, int64_t number, FlowBatch& batch) override {
     FlowRecord& flow = decoder().Begin(number);
     RowReporter& rows = decoder().rows();
     if (const std::string_view text = Trim(line); text.starts_with('#'))
-      return text.starts_with(kFieldsDirective) ? rows.Here(ReadHeader(text)) : absl::OkStatus();
+      return rows.Here(ReadDirective(text));
+    if ((header_.empty() || line.starts_with("ts\t")) && IsBareHeader(line))
+      return rows.Here(ReadHeader(fmt::format("{}\t{}", kFieldsDirective, line)));
     if (!unusable_.empty()) {
       rows.Skip(header_.empty() ? "before_header" : "not_a_conn_log", [&] { return unusable_; });
       return absl::OkStatus();
@@ -144,15 +87,33 @@ class ZeekTsvParser final : public ZeekParser {
     }
     for (size_t i = 0; i < kNames; ++i)
       fields()[i].text = columns_[i] < cells_.size() ? cells_[columns_[i]] : std::string_view();
-    return AddFlow(flow, batch);
+    if (names_ == v1::NAME_SOURCE_UNSPECIFIED) return AddConnection(path_, flow, batch);
+    AddName(names_, batch);
+    return absl::OkStatus();
   }
 
-  std::string State() const override { return header_; }
+  std::string State() const override {
+    return fmt::format("{}\n{}\n{}", header_, path_, SaveOpen());
+  }
   void Resume(std::string_view state) override {
-    if (state.starts_with(kFieldsDirective)) ReadHeader(state).IgnoreError();
+    std::vector<std::string> parts = absl::StrSplit(std::string(state), absl::MaxSplits('\n', 2));
+    parts.resize(3);
+    path_ = parts[1];
+    if (parts[0].starts_with(kFieldsDirective)) ReadHeader(parts[0]).IgnoreError();
+    RestoreOpen(parts[2]);
   }
 
  private:
+  std::vector<std::string> Answers() override {
+    return absl::StrSplit(std::string(fields()[kAnswers].text), ',');
+  }
+
+  absl::Status ReadDirective(std::string_view line) {
+    if (line.starts_with(kFieldsDirective)) return ReadHeader(line);
+    if (line.starts_with(kPathDirective)) path_ = Trim(line.substr(kPathDirective.size()));
+    return absl::OkStatus();
+  }
+
   // The separator is the one that follows "#fields", whatever "#separator" said before the file was
   // last saved.
   absl::Status ReadHeader(std::string_view line) {
@@ -168,11 +129,18 @@ class ZeekTsvParser final : public ZeekParser {
       columns_[i] = std::ranges::find(names, Undotted(fields()[i].name)) - names.begin();
       if (i < kUid && columns_[i] == names.size()) lacking.emplace_back(fields()[i].name);
     }
-    if (lacking.empty() && label_is_named_ && columns_[kLabel] == names.size())
+    const auto has = [&](Name name) { return columns_[name] < names.size(); };
+    // A conn log that lacks columns is still one, so that its reader says what is missing.
+    if (lacking.empty() || has(kConnState)) NoteConnections(path_);
+    if (lacking.empty() && label_is_named_ && !has(kLabel) && content() == FileContent::kFlows)
       return InvalidArgument("#fields names no column {}", Quote(fields()[kLabel].name));
     header_ = line;
     width_ = names.size();
-    unusable_ = lacking.empty() ? "" : "#fields lacks a conn log's " + QuoteSome(lacking);
+    names_ = lacking.empty() || !wants_names() ? v1::NAME_SOURCE_UNSPECIFIED : NameSourceOf(has);
+    const bool has_names = names_ != v1::NAME_SOURCE_UNSPECIFIED;
+    if (has_names) Note(FileContent::kNames);
+    unusable_ =
+        lacking.empty() || has_names ? "" : "#fields lacks a conn log's " + QuoteSome(lacking);
     return absl::OkStatus();
   }
 
@@ -209,12 +177,14 @@ class ZeekTsvParser final : public ZeekParser {
   }
 
   bool label_is_named_;
+  std::string path_;
   std::string header_;
   char separator_ = '\t';
   size_t width_ = 0;
   // Of each field; `width_` if there is none.
   std::array<size_t, kNames> columns_{};
-  // Why rows cannot be read under the present header, if they cannot.
+  // Under the present header: which names rows give, and why they cannot be read if they cannot.
+  v1::NameSource names_ = v1::NAME_SOURCE_UNSPECIFIED;
   std::string unusable_ = "no #fields line comes before it";
   std::vector<std::string_view> cells_;
 };
@@ -227,20 +197,37 @@ bool HasZeekHeader(std::string_view head) {
   return false;
 }
 
+bool IsZeekJson(std::string_view head) {
+  return (LooksLikeJson(head) && (HasJsonKey(head, "ts") || HasJsonKey(head, "id_orig_h") ||
+                                  HasJsonKey(head, "orig_h"))) ||
+         HasJsonKey(head, "id.orig_h");
+}
+
 }  // namespace
 
+bool IsZeekCut(std::string_view head) {
+  std::string_view line;
+  while (line.empty() && !head.empty()) line = Trim(TakeLine(head));
+  if (line.starts_with('#') || !IsBareHeader(line)) return false;
+  const std::vector<std::string> names = absl::StrSplit(std::string(line), '\t');
+  const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
+  constexpr std::array kOfConn = {"id.orig_p", "id.resp_p", "proto",         "duration",
+                                  "orig_pkts", "resp_pkts", "orig_ip_bytes", "resp_ip_bytes"};
+  return has("ts") && (std::ranges::all_of(kOfConn, has) || has("query") || has("server_name") ||
+                       (has("host") && has("uri")));
+}
+
 bool LooksLikeZeek(std::string_view head) {
-  const auto has = [&](std::string_view key) { return head.find(key) != std::string_view::npos; };
-  return HasZeekHeader(head) || (LooksLikeJson(head) && (has("\"ts\"") || has("orig_h\"")));
+  return HasZeekHeader(head) || IsZeekCut(head) || IsZeekJson(head);
 }
 
 absl::StatusOr<std::unique_ptr<LineParser>> OpenZeek(std::string_view head, const std::string& file,
                                                      ReadContext& context) {
   ASSIGN_OR_RETURN(LogDecoder decoder, LogDecoder::ForLines(context, file));
-  if (!LooksLikeJson(head))
-    return std::make_unique<ZeekTsvParser>(std::move(decoder), context.options.csv);
+  if (!LooksLikeJson(head) && (HasZeekHeader(head) || !IsZeekJson(head)))
+    return std::make_unique<ZeekTsvParser>(std::move(decoder), context.options, file);
   RETURN_IF_ERROR(RequireJsonLines(head));
-  return std::make_unique<ZeekJsonParser>(std::move(decoder), context.options.csv);
+  return std::make_unique<ZeekJsonParser>(std::move(decoder), context.options, file);
 }
 
 }  // namespace driftgate

@@ -1,4 +1,5 @@
-// Zeek's conn.log, as TSV or JSON, with the labels that the Stratosphere Laboratory adds to it.
+// Zeek's logs, as TSV or JSON: flows from conn, with the labels that the Stratosphere Laboratory
+// adds to it, and names from dns, ssl, quic and http.
 #pragma once
 
 #include <memory>
@@ -11,8 +12,10 @@
 namespace driftgate {
 
 bool LooksLikeZeek(std::string_view head);
+// Whether it is the output of `zeek-cut -m`, with enough columns to be read as a log.
+bool IsZeekCut(std::string_view head);
 
-// The rows of Zeek's other logs are skipped, so a whole log folder can be read.
+// The rows of Zeek's other logs are skipped.
 absl::StatusOr<std::unique_ptr<LineParser>> OpenZeek(std::string_view head, const std::string& file,
                                                      ReadContext& context);
 

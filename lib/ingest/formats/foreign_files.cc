@@ -1,0 +1,95 @@
+#include "lib/ingest/formats/foreign_files.h"
+
+#include <algorithm>
+#include <array>
+
+#include <absl/strings/ascii.h>
+
+#include "lib/ingest/files/tar.h"
+#include "lib/ingest/lines.h"
+
+namespace driftgate {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+struct ForeignFile {
+  // Found at the start of a file or, for the second table, anywhere in its first lines.
+  std::string_view sign;
+  std::string_view advice;
+};
+
+constexpr std::string_view kNfcapd = "an nfcapd file; print it with nfdump -r FILE -o csv";
+constexpr std::string_view kOtherCapture =
+    "another sniffer's capture; convert it with editcap -F pcapng";
+constexpr std::string_view kArgusData =
+    "Argus's binary data; print it with ra -r FILE -n -u -c , -Z b -s stime dur proto saddr sport "
+    "dir daddr dport state spkts dpkts sbytes dbytes";
+
+constexpr auto kByMagic = std::to_array<ForeignFile>({
+    {"\x0c\xa5\x01\0"sv, kNfcapd},
+    {"\x0c\xa5\x02\0"sv, kNfcapd},
+    {"\xde\xad\xbe\xef", "a SiLK file; convert it with rwsilk2ipfix"},
+    {"\xcf\x10", "a flow-tools file; print it with flow-export -f2"},
+    {"snoop\0\0\0"sv, kOtherCapture},
+    {"GMBU", kOtherCapture},
+    {"XCP\0"sv, kOtherCapture},
+    {"TRSNIFF data", kOtherCapture},
+    {"ElfFile\0"sv, "a Windows event log, which holds no flows"},
+    {"PAR1", "a Parquet file; save it as CSV"},
+    {"ARROW1", "an Arrow file; save it as CSV"},
+    {"\x89HDF", "an HDF5 file; save its table as CSV"},
+    {"SQLite format 3\0"sv, "a SQLite database; export its table as CSV"},
+    {"\xd0\xcf\x11\xe0", "an Excel 97 workbook or a like document; save it as CSV"},
+    {"7z\xbc\xaf", "a 7-Zip archive; unpack it"},
+    {"Rar!\x1a", "a RAR archive; unpack it"},
+    {"\x1f\x9d", "packed by compress; unpack it with gzip -d"},
+    {"\x89LZO", "packed by lzop; unpack it"},
+    {"LZIP\x01", "packed by lzip; unpack it"},
+    {"LPKSHHRH", "a systemd journal; print it with journalctl --file FILE -o cat"},
+    {"\177ELF", "a program, which holds no flows"},
+    {"%PDF-", "a PDF document, which holds no flows"},
+    {"version https://git-lfs", "a Git LFS pointer and not the data; run git lfs pull"},
+    {"<!DOCTYPE html", "a web page, perhaps from a download that failed"},
+    {"<!doctype html", "a web page, perhaps from a download that failed"},
+});
+
+constexpr auto kByText = std::to_array<ForeignFile>({
+    {">== Total ===", "Zeek's summary of connections; read the conn log beside it"},
+    {"  [**] [", "a fast alert log, which holds no flows; read Suricata's eve.json"},
+    {"(uptime: ", "Suricata's statistics, which hold no flows; read its eve.json"},
+});
+
+// Argus begins with a management record that has this cookie.
+bool IsArgusData(std::string_view head) {
+  return head.size() >= 8 &&
+         (head.substr(4, 4) == "\xe5\x71\x2d\xcb" || head.substr(4, 4) == "\xe5\x7a\x2d\xcb");
+}
+
+// A time, then a uid such as "CYl7H53iN6mY9NyXJ8".
+bool IsZeekRow(std::string_view line) {
+  const size_t tab = line.find("\tC");
+  if (tab == std::string_view::npos || line.find('\t') != tab || !absl::ascii_isdigit(line[0]))
+    return false;
+  const std::string_view uid = line.substr(tab + 1, line.find('\t', tab + 1) - tab - 1);
+  return uid.size() >= 15 && uid.size() <= 19 && std::ranges::all_of(uid, absl::ascii_isalnum);
+}
+
+}  // namespace
+
+absl::Status RefuseForeignFile(std::string_view head) {
+  const auto refuse = [](std::string_view what) { return InvalidArgument("it is {}", what); };
+  for (const ForeignFile& file : kByMagic) {
+    if (head.starts_with(file.sign)) return refuse(file.advice);
+  }
+  if (IsArgusData(head)) return refuse(kArgusData);
+  if (LooksLikeTar(head)) return refuse("a tar archive, which is read from a file but not a pipe");
+  for (const ForeignFile& file : kByText) {
+    if (head.substr(0, 128).find(file.sign) != std::string_view::npos) return refuse(file.advice);
+  }
+  if (IsZeekRow(TakeLine(head)))
+    return refuse("a Zeek log without its header; keep the header with zeek-cut -c");
+  return absl::OkStatus();
+}
+
+}  // namespace driftgate
