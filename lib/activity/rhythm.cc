@@ -88,6 +88,13 @@ bool Rhythm::Add(const Connection& flow) {
   return true;
 }
 
+std::vector<double> Rhythm::Gaps() const {
+  std::vector<double> gaps;
+  for (size_t i = 1; i < recent_.size(); ++i)
+    gaps.push_back((recent_[i].tenths - recent_[i - 1].tenths) / 10.0);
+  return gaps;
+}
+
 Rhythm::Summary Rhythm::Summarize() const {
   Series gaps;
   Series sizes;

@@ -39,6 +39,8 @@ class Rhythm {
   int64_t check_ins() const { return check_ins_; }
   // Needs kFewestCheckIns.
   Summary Summarize() const;
+  // The seconds between the latest check-ins, from the earliest.
+  std::vector<double> Gaps() const;
 
   void Fields(auto& field) { field(check_ins_, origin_, recent_); }
 

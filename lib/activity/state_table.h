@@ -28,6 +28,8 @@ struct StateKey {
   void Fields(auto& field) { field(client, server, port, proto, name); }
   // The same in every process.
   uint64_t Fingerprint() const;
+  // That in hexadecimal: see v1::Activity.
+  std::string Id() const { return fmt::format("{:016x}", Fingerprint()); }
 
   bool operator==(const StateKey&) const = default;
   template <typename Hash>

@@ -25,6 +25,12 @@ v1::Finding ToProto(const Kind& kind, const Finding& finding) {
   message.set_summary(finding.summary());
   message.set_severity(finding.severity);
   message.set_id(fmt::format("{:016x}", Mix(finding.key.Fingerprint() ^ StableHash(kind.name))));
+  v1::FindingEvidence& evidence = *message.mutable_evidence();
+  if (finding.activity) evidence.set_activity_id(finding.activity->Id());
+  evidence.set_servers(finding.servers);
+  evidence.set_ports(finding.ports);
+  if (finding.other_hosts) evidence.set_other_hosts(*finding.other_hosts);
+  evidence.mutable_gaps()->Add(finding.gaps.begin(), finding.gaps.end());
   return message;
 }
 
@@ -68,6 +74,7 @@ const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHoo
     if (!finding && model_alerts) finding = detectors_[i]->OnModelAlert(seen);
     if (!finding) continue;
     const Kind& kind = Kinds()[i];
+    finding->activity = seen.key;
     // Nobody here can act on a host that is not at home.
     if (flow->direction == Direction::kTransit)
       finding->severity = std::min(finding->severity, v1::SEVERITY_LOW);

@@ -32,6 +32,10 @@ struct Finding {
   // How many distinct servers and ports its flows went to.
   int64_t servers = 1;
   int64_t ports = 1;
+  std::optional<int64_t> other_hosts;
+  std::vector<double> gaps;
+  // That of its latest flow, which Detection sets.
+  std::optional<StateKey> activity;
   // One plain sentence with the numbers. Most findings are replaced before anyone asks for it, so
   // it is a function, which must hold copies of what it needs.
   std::function<std::string()> summary;

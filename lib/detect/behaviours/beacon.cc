@@ -65,6 +65,7 @@ class Beacon final : public Detector {
     if (!severity) return std::nullopt;
 
     Finding finding = Finding::Of(seen, *severity);
+    finding.gaps = seen.activity.rhythm.Gaps();
     finding.summary = [service = Service(seen), inbound = flow.inbound(), flows = finding.flows,
                        gap = rhythm.gap, span, signs] {
       return fmt::format("{} {} {}, about every {} for {}{}", inbound ? "Was called by" : "Called",
