@@ -6,12 +6,17 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "lib/base/time.h"
+#include "lib/model/model.h"
 
 namespace driftgate {
 namespace {
 
 // Chance alone moves the count of distinct vectors between two draws of the same traffic.
 constexpr double kDistinctShareNeeded = 0.8;
+
+constexpr const char* kUnlikeNovelty =
+    "the incumbent is a novelty baseline, which learnt from no labels, so their evidence cannot be "
+    "compared";
 
 void CompareClass(std::string_view name, const v1::ClassEvidence& incumbent,
                   const v1::ClassEvidence& challenger, v1::Audit& audit) {
@@ -67,10 +72,19 @@ v1::Audit CompareManifests(const v1::Manifest& incumbent, const v1::Manifest& ch
   if (!challenger.own_preprocessing()) {
     audit.add_findings("the challenger uses preprocessing that was fitted on other rows");
   }
+  if (incumbent.learner() == kNoveltyLearner && challenger.learner() != kNoveltyLearner)
+    audit.add_findings(kUnlikeNovelty);
   CompareClass("benign", incumbent.benign(), challenger.benign(), audit);
   CompareClass("attack", incumbent.attack(), challenger.attack(), audit);
   audit.set_comparable(audit.findings().empty());
   return audit;
+}
+
+std::optional<std::string> FirstShortfall(const v1::Audit& audit) {
+  for (const std::string& finding : audit.findings()) {
+    if (finding != kUnlikeNovelty) return finding;
+  }
+  return std::nullopt;
 }
 
 VectorSet TrainingVectors(const internal::ModelBundle& model) {

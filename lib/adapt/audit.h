@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "driftgate/v1/proposal.pb.h"
 
@@ -16,7 +18,12 @@ namespace driftgate {
 // ones are `fresh`.
 v1::Manifest DescribeEvidence(const Evidence& training, const std::array<int64_t, 2>& fresh);
 
+// A novelty baseline learnt from no labels, so only another one is comparable with it.
 v1::Audit CompareManifests(const v1::Manifest& incumbent, const v1::Manifest& challenger);
+
+// The first finding that the challenger could have avoided. Being unlike a novelty baseline is not
+// one: every first supervised model is.
+std::optional<std::string> FirstShortfall(const v1::Audit& audit);
 
 VectorSet TrainingVectors(const internal::ModelBundle& model);
 

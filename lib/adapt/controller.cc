@@ -1,256 +1,283 @@
 #include "lib/adapt/controller.h"
 
-#include "lib/adapt/alarms.h"
-#include "lib/base/random.h"
-#include "lib/flow/window.h"
+#include <algorithm>
+
+#include "lib/adapt/actions.h"
+#include "lib/base/text.h"
 
 namespace driftgate {
 namespace {
 
-// With no new window or answer, requests still lapse and budget still frees up.
-constexpr Duration kAskInterval = std::chrono::minutes(1);
-// The training may be what kills the daemon, and each restart renews its deadline.
-constexpr int kMostInterruptedTrainings = 5;
+// If traffic stops, this much is enough for a first model.
+constexpr int64_t kFewestFirstFlows = 1000;
+// A novelty baseline may alert on this many times its share.
+constexpr double kAlertBudgetSlack = 3;
+
+template <typename... Handlers>
+struct EventHandlers : Handlers... {
+  using Handlers::operator()...;
+};
+template <typename... Handlers>
+EventHandlers(Handlers...) -> EventHandlers<Handlers...>;
 
 }  // namespace
 
 absl::StatusOr<Controller> Controller::Create(const ControllerOptions& options,
                                               ControllerSnapshot snapshot) {
-  Controller controller;
-  controller.options_ = std::make_shared<const ControllerOptions>(options);
-  ASSIGN_OR_RETURN(controller.policy_, FindPolicy(options.policy));
-  const std::string_view own_monitor = controller.policy_->monitor;
-  ASSIGN_OR_RETURN(controller.monitor_,
-                   FindMonitor(own_monitor.empty() ? options.monitor.name : own_monitor));
-  controller.state_ = std::move(snapshot.state);
-  controller.incumbent_ = {controller.state_.deployment().incumbent_version(),
-                           std::move(snapshot.incumbent)};
-  controller.challenger_ = {controller.state_.open_proposal().challenger_version(),
-                            std::move(snapshot.challenger)};
-  controller.replaced_ = {controller.state_.on_probation().incumbent_version(),
-                          std::move(snapshot.replaced)};
-  if (controller.incumbent_) controller.UseBaseline(std::move(snapshot.baseline));
-  return controller;
+  ASSIGN_OR_RETURN(const Policy* policy, FindPolicy(options.policy));
+  const std::string_view own = policy->trigger.monitor;
+  ASSIGN_OR_RETURN(const MonitorKind* monitor,
+                   FindMonitor(own.empty() ? options.monitor.name : own));
+  return Controller(options, *policy, *monitor, std::move(snapshot));
 }
+
+Controller::Controller(const ControllerOptions& options, const Policy& policy,
+                       const MonitorKind& monitor, ControllerSnapshot snapshot)
+    : options_(std::make_shared<const ControllerOptions>(options)),
+      policy_(&policy),
+      saved_(std::move(snapshot.state)),
+      traffic_(*options_, saved_),
+      lineage_(saved_, snapshot.incumbent, std::move(snapshot.replaced)),
+      proposal_(saved_, lineage_, std::move(snapshot.challenger)),
+      drift_(monitor, saved_, snapshot.incumbent, std::move(snapshot.baseline), options),
+      labels_(saved_) {}
 
 absl::StatusOr<Commands> Controller::Step(Event event, Time now) {
-  now_ = now;
-  const std::string before = state_.open_proposal().SerializeAsString();
-  const std::string probation_before = state_.on_probation().SerializeAsString();
-  RETURN_IF_ERROR(std::visit([this](auto& happened) { return On(std::move(happened)); }, event));
-  if (is_open() && proposal().SerializeAsString() != before) {
-    commands_.emplace_back(SaveProposal{proposal()});
+  StepContext step{*options_, *policy_, traffic_, saved_.frozen(), now};
+  const bool started = std::holds_alternative<Started>(event);
+  RETURN_IF_ERROR(Route(std::move(event), step));
+  if (step.requests_evidence) proposal_.JudgeLatestWindow(lineage_, step);
+
+  if (proposal_.last_id() != saved_.last_proposal_id()) drift_.StartCooldown(step);
+  if (incumbent().version != saved_.deployment().incumbent_version()) {
+    drift_.OnNewIncumbent(incumbent().model, step);
+    // The labels since the last training are counted again, against the new model.
+    labels_.Restart(labels_.review().trained_through());
+    labels_.Wake();
   }
-  if (state_.has_on_probation() && state_.on_probation().SerializeAsString() != probation_before) {
-    commands_.emplace_back(SaveProposal{state_.on_probation()});
+  RequestEvidence(step);
+  Save(/*redeploy=*/started, step);
+  return std::move(step.commands);
+}
+
+absl::Status Controller::Route(Event event, StepContext& step) {
+  absl::Status status;
+  const EventHandlers handlers{
+      [&](Started) {
+        lineage_.OnStarted(step);
+        Expire(proposal_.OnStarted(step), step);
+        step.requests_evidence = true;
+      },
+      [&](Tick tick) { OnTick(tick, step); },
+      [&](const WindowClosed& closed) { OnWindow(closed, step); },
+      [&](LabelsArrived) {
+        labels_.Wake();
+        step.requests_evidence = step.reviews_labels = true;
+      },
+      [&](EvidenceArrived evidence) { OnEvidence(std::move(evidence), step); },
+      [&](const LabelsReviewed& reviewed) { OnLabelsReviewed(reviewed, step); },
+      [&](const LookedBack& found) { proposal_.OnLookedBack(found, step); },
+      [&](TrafficSampled sampled) {
+        if (sampled.proposal_id == 0) return drift_.RenewBaseline(sampled.traffic, step);
+        proposal_.OnTrafficSampled(std::move(sampled), lineage_, step);
+      },
+      [&](const TrainingEnded& ended) { proposal_.OnTrainingEnded(ended, lineage_, step); },
+      [&](const Freeze& action) {
+        if (std::exchange(step.frozen, action.frozen) == action.frozen) return;
+        LogAction(action.actor, action.frozen ? "froze adaptation" : "unfroze adaptation", step);
+        if (!action.frozen) proposal_.OnUnfrozen(lineage_, step);
+      },
+      [&](const ChangeFeatures& action) {
+        status = Apply(action, proposal_, lineage_, step);
+        if (!status.ok()) return;
+        traffic_.ForgetLatest();
+        drift_.ForgetLastReading();
+        labels_.Restart(action.last_label);
+      },
+      [&](const auto& action) { status = Apply(action, proposal_, lineage_, step); }};
+  std::visit(handlers, std::move(event));
+  return status;
+}
+
+void Controller::OnTick(Tick tick, StepContext& step) {
+  traffic_.set_idle(tick.idle);
+  labels_.OnTick(step.now);
+  Expire(proposal_.OnTick(step), step);
+  drift_.OnTick(step);
+  lineage_.OnTick(step);
+  if (!incumbent()) LearnNoveltyBaselineIfDue(step);
+  // A label budget frees up with time.
+  step.requests_evidence = step.reviews_labels = true;
+}
+
+void Controller::OnWindow(const WindowClosed& event, StepContext& step) {
+  v1::WindowSummary summary = traffic_.Add(event, step.now);
+  summary.set_incumbent_version(incumbent().version);
+  if (auto reading = drift_.Read(event, step)) *summary.mutable_drift() = *std::move(reading);
+  step.Emit(SaveWindow{std::move(summary), event.window});
+  proposal_.OnWindow(*event.window, step);
+  lineage_.OnWindow(*event.window, step);
+  labels_.Wake();
+  step.requests_evidence = step.reviews_labels = true;
+
+  LearnNoveltyBaselineIfDue(step);
+  if (!incumbent()) return;
+  if (const auto cause = MayTrigger(step) ? drift_.Fire(step) : std::nullopt)
+    proposal_.Open(*cause, lineage_, step);
+  drift_.StartHealthRound(proposal_.is_open(), step);
+}
+
+void Controller::OnEvidence(EvidenceArrived event, StepContext& step) {
+  if (event.key.proposal_id == 0) {
+    const std::optional<Cause> cause = drift_.OnHealthLabels(event, step);
+    if (cause && MayTrigger(step)) proposal_.Open(*cause, lineage_, step);
+  } else if (const Trial* probation = lineage_.probation();
+             probation != nullptr && event.key == probation->key()) {
+    const std::optional<std::string> failure = lineage_.OnProbationLabels(event, step);
+    if (!failure) return;
+    // The open proposal's challenger was built on the model that goes.
+    proposal_.Close(v1::PROPOSAL_STATE_REJECTED, *failure, step);
+    lineage_.RollBack(probation->models().incumbent, *failure, step);
+  } else if (const auto awaited = proposal_.AwaitedLabels(step);
+             !awaited || awaited->key != event.key) {
+    return;
+  } else if (event.key.purpose == v1::PURPOSE_PROBE) {
+    proposal_.OnProbeLabels(event, labels_.HasBacklog(), lineage_, step);
+  } else if (event.key.purpose == v1::PURPOSE_HEALTH) {
+    proposal_.OnCheckLabels(event, *incumbent().model, drift_.starting_accuracy(), step);
+  } else {
+    proposal_.OnTrainingLabels(std::move(event), step);
   }
-  for (Command& command : commands_) {
-    if (auto* announce = std::get_if<Announce>(&command)) {
-      announce->event.set_incumbent_version(incumbent_.version);
+}
+
+void Controller::OnLabelsReviewed(const LabelsReviewed& event, StepContext& step) {
+  if (!labels_.Count(event, incumbent())) return;
+  CountRetractions(event.rows, step);
+  const Model& model = *incumbent().model;
+  // Contested flows nearly always show some mistake, so with no new traffic one probe would lead to
+  // the next for ever.
+  const bool is_news = traffic_.windows() > proposal_.last_open_window() || event.any_but_probes;
+  if (is_news && MayTrigger(step, labels_.IsUrgent(model, options_->training))) {
+    if (const auto cause = labels_.Fire(model, step)) proposal_.Open(*cause, lineage_, step);
+  }
+  if (proposal_.OnChosenLabels(labels_, model, step))
+    labels_.Restart(labels_.review().counted_through());
+}
+
+// A retracted label counts against the incumbent that trained on it, and ends a proposal that did.
+void Controller::CountRetractions(const Evidence& rows, StepContext& step) {
+  absl::flat_hash_set<std::string_view> retracted;
+  for (const internal::EvidenceRow& row : rows) {
+    if (row.label() == v1::LABEL_UNSPECIFIED) retracted.insert(row.flow_id());
+  }
+  if (retracted.empty()) return;
+  const auto used_by = [&](const VersionedModel& trained) {
+    return std::ranges::count_if(
+        trained.model->bundle().training(),
+        [&](const internal::EvidenceRow& row) { return retracted.contains(row.flow_id()); });
+  };
+  if (proposal_.state() != v1::PROPOSAL_STATE_TRAINING &&
+      (!proposal_.challenger() || used_by(proposal_.challenger()) == 0))
+    return labels_.CountRetractions(used_by(incumbent()));
+  proposal_.Close(v1::PROPOSAL_STATE_REJECTED, "labels were retracted after its training began",
+                  step);
+  labels_.CountRetractions(std::max<int64_t>(used_by(incumbent()), std::ssize(retracted)));
+}
+
+// The first model is a novelty baseline. One that alerts on far more than its share is learnt
+// again, as without labels nothing tells an attack from a change.
+void Controller::LearnNoveltyBaselineIfDue(StepContext& step) {
+  const TrainingOptions& training = options_->training;
+  const internal::TrafficTotals& seen = traffic_.totals();
+  if (!incumbent()) {
+    const bool enough = seen.windows() >= training.novelty_windows ||
+                        (traffic_.idle() && seen.flows() >= kFewestFirstFlows);
+    if (!enough || proposal_.is_open() || !drift_.IsArmed(step, /*urgent=*/false)) return;
+    const std::string why = fmt::format("there is no model; learning a novelty baseline from {}",
+                                        Counted(seen.windows(), "window"));
+    return proposal_.Open({v1::TRIGGER_NO_MODEL, 1, why}, lineage_, step);
+  }
+  const bool busy = proposal_.is_open() && proposal_.state() != v1::PROPOSAL_STATE_COLLECTING;
+  if (!incumbent().model->is_novelty_baseline() || !policy_->trigger.automatic || step.frozen ||
+      busy)
+    return;
+  const internal::TrafficTotals& since = lineage_.serving_since();
+  const int64_t last_try = proposal_.is_open() ? 0 : proposal_.last_open_window();
+  const double share =
+      static_cast<double>(seen.alerts() - since.alerts()) / (seen.flows() - since.flows());
+  if (seen.windows() - std::max(since.windows(), last_try) < training.novelty_windows ||
+      share <= kAlertBudgetSlack * training.novelty_alert_share)
+    return;
+  const std::string why = fmt::format(
+      "the novelty baseline alerts on {:.1f}% of flows, and is learnt again", 100 * share);
+  if (proposal_.is_open()) Expire(why, step);
+  proposal_.Open({v1::TRIGGER_NO_MODEL, seen.windows() - training.novelty_windows + 1, why},
+                 lineage_, step);
+}
+
+bool Controller::MayTrigger(const StepContext& step, bool urgent) const {
+  return !proposal_.is_open() && drift_.IsArmed(step, urgent) &&
+         !proposal_.error_budget().IsUsedUp(policy_->gate, options_->gate);
+}
+
+void Controller::Expire(const std::optional<std::string>& why, StepContext& step) {
+  if (!why) return;
+  proposal_.Close(v1::PROPOSAL_STATE_EXPIRED, *why, step);
+  drift_.AllowRetry();
+}
+
+// The order is that of their claims on the label budget.
+void Controller::RequestEvidence(StepContext& step) {
+  if (step.requests_evidence) {
+    const Trial* probation = lineage_.probation();
+    for (const std::optional<Acquire>& awaited :
+         {proposal_.AwaitedLabels(step),
+          probation != nullptr ? probation->AwaitedLabels(step) : std::nullopt,
+          drift_.AwaitedLabels()}) {
+      if (awaited) step.Emit(*awaited);
     }
   }
-  return std::exchange(commands_, {});
-}
-
-absl::Status Controller::On(Started) {
-  if (state_.has_on_probation() && !policy_->guarded) {
-    EndProbation(v1::PROBATION_STATE_KEPT, fmt::format("the policy changed to {}", policy_->name));
-  }
-  const bool interrupted = state_.open_proposal().state() == v1::PROPOSAL_STATE_TRAINING;
-  if (interrupted) state_.set_interrupted_trainings(state_.interrupted_trainings() + 1);
-  if (is_open() && proposal().policy() != policy_->name) {
-    // Labels that were drawn for one gate do not carry another's guarantee.
-    Close(v1::PROPOSAL_STATE_EXPIRED, fmt::format("the policy changed to {}", policy_->name));
-  } else if (interrupted && state_.interrupted_trainings() >= kMostInterruptedTrainings) {
-    Close(v1::PROPOSAL_STATE_EXPIRED,
-          fmt::format("the daemon stopped during its training {} times; is it short of memory?",
-                      state_.interrupted_trainings()));
-  } else if (interrupted && proposal().trigger() == v1::TRIGGER_NO_MODEL) {
-    StartTraining({}, "the daemon restarted");
-  } else if (interrupted) {
-    // The worker died with the last process. Its labels are asked for again.
-    proposal().set_state(v1::PROPOSAL_STATE_COLLECTING);
-    ExtendDeadline();
-  }
-  if (incumbent_) Redeploy();
-  Pursue();
-  return absl::OkStatus();
-}
-
-absl::Status Controller::On(Tick tick) {
-  idle_ = tick.idle;
-  may_ask_ = may_ask_ || now_ - asked_at_ >= kAskInterval;
-  if (is_open() && now_ >= FromProto(proposal().deadline())) OnDeadline();
-  if (state_.trigger().has_health() && now_ >= FromProto(state_.trigger().health().deadline())) {
-    DropHealthRound();
-  }
-  if (state_.has_on_probation() && now_ >= FromProto(probation().deadline())) OnProbationDeadline();
-  if (!incumbent_) ConsiderFirstModel();
-  // A label budget frees up with time.
-  Pursue();
-  ConsultLabels();
-  return absl::OkStatus();
-}
-
-absl::Status Controller::On(const WindowClosed& event) {
-  const internal::Window& window = *event.window;
-  Require(incumbent_ || window.has_schema(), "a model or the window names the features");
-  if (!incumbent_) *state_.mutable_schema() = window.schema();
-  idle_ = false;
-  may_ask_ = true;
-  state_.set_windows(state_.windows() + 1);
-  state_.set_flows(state_.flows() + window.flows());
-  state_.set_alerts(state_.alerts() + window.alerts());
-  window_ =
-      std::make_shared<const FeatureRows>(MonitoredFlows(window, state_.windows(), *options_));
-  state_.set_sensors(event.drift ? event.drift->sensors : 0);
-
-  v1::WindowSummary summary;
-  summary.set_number(state_.windows());
-  summary.set_sensor(window.sensor());
-  *summary.mutable_start() = window.has_start() ? window.start() : ToProto(now_);
-  *summary.mutable_end() = window.has_end() ? window.end() : ToProto(now_);
-  summary.set_flows(window.flows());
-  summary.set_alerts(window.alerts());
-  summary.set_incumbent_version(incumbent_.version);
-  if (auto reading = event.drift ? AdoptDrift(*event.drift, window.sensor()) : ReadDrift())
-    *summary.mutable_drift() = *std::move(reading);
-  // A clock that steps back begins the span anew.
-  if (!state_.has_traffic_start() || FromProto(summary.end()) < FromProto(state_.traffic_start())) {
-    *state_.mutable_traffic_start() = summary.start();
-  }
-  *state_.mutable_traffic_end() = summary.end();
-  commands_.emplace_back(SaveWindow{std::move(summary), event.window});
-
-  if (is_open() && proposal().probe().deferred()) {
-    ResumeProbe(options_->gate, state_.windows(), proposal());
-    ExtendDeadline();
-  }
-  if (is_contesting()) CountContested(window, state_.windows(), /*of_probation=*/false);
-  if (state_.has_on_probation()) CountContested(window, state_.windows(), /*of_probation=*/true);
-  if (incumbent_) {
-    ConsiderNewBaseline();
-    ConsiderTrigger();
-    RequestHealthLabels();
-  } else {
-    ConsiderFirstModel();
-  }
-  Pursue();
-  ConsultLabels();
-  return absl::OkStatus();
-}
-
-absl::Status Controller::On(LabelsArrived) {
-  may_ask_ = true;
-  Pursue();
-  ConsultLabels();
-  return absl::OkStatus();
-}
-
-absl::Status Controller::On(EvidenceArrived event) {
-  if (event.key.proposal_id == 0) {
-    OnHealthLabels(event);
-  } else if (state_.has_on_probation() && event.key == probation_key()) {
-    OnProbationLabels(event);
-  } else if (const auto awaited = AwaitedEvidence(); awaited && awaited->key == event.key) {
-    OnProposalLabels(std::move(event));
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Controller::On(TrafficSampled event) {
-  if (event.proposal_id == 0) {
-    if (event.traffic.empty()) return absl::OkStatus();
-    UseBaseline(std::make_shared<const internal::Baseline>(
-        MakeBaseline(baseline().projection(), event.traffic)));
-    commands_.emplace_back(SaveBaseline{renewed_baseline_});
-    state_.set_baseline_epoch(state_.baseline_epoch() + 1);
-    state_.mutable_trigger()->set_alarms_in_a_row(0);
-    Tell(v1::EVENT_KIND_BASELINE, "the monitor's baseline is renewed from recent traffic");
-  } else if (training_labels_ && event.proposal_id == proposal().id()) {
-    const bool holdout = policy_->input == GateInput::kHoldout;
-    commands_.emplace_back(Train{std::make_shared<const TrainingJob>(
-        TrainingJob{.proposal_id = event.proposal_id,
-                    .schema = *schema(),
-                    .incumbent = incumbent_.model,
-                    .labels = std::exchange(training_labels_, nullptr),
-                    .traffic = std::move(event.traffic),
-                    .policy = policy_,
-                    .options = options_->training,
-                    .holdout_rows = holdout ? options_->gate.probe_size : 0,
-                    .seed = DeriveSeed(options_->seed, "challenger", proposal().open_window())})});
-  }
-  return absl::OkStatus();
-}
-
-VersionedModel Controller::Register(ModelPtr model, int64_t proposal_id) {
-  state_.set_last_version(state_.last_version() + 1);
-  VersionedModel registered{state_.last_version(), std::move(model)};
-  commands_.emplace_back(SaveModel{registered, proposal_id});
-  return registered;
-}
-
-void Controller::Serve(VersionedModel model, const std::string& why) {
-  incumbent_ = std::move(model);
-  state_.clear_schema();
-  state_.mutable_tenure()->set_windows(state_.windows());
-  state_.mutable_tenure()->set_flows(state_.flows());
-  state_.mutable_tenure()->set_alerts(state_.alerts());
-  may_ask_ = true;
-  UseBaseline(nullptr);
-  DropHealthRound();
-  internal::TriggerState& trigger = *state_.mutable_trigger();
-  trigger.clear_errors();
-  // The labels since the last training are held against this model instead.
-  RestartReview(trigger.review().trained_through());
-  if (state_.windows() > 0) StartCooldown();
-  commands_.emplace_back(SaveBaseline{nullptr});
-  state_.set_baseline_epoch(state_.baseline_epoch() + 1);
-  Redeploy();
-  Tell(v1::EVENT_KIND_DEPLOYMENT, fmt::format("model {} is serving: {}", incumbent_.version, why));
-}
-
-const v1::FeatureSchema* Controller::schema() const {
-  if (incumbent_) return &incumbent_.model->schema();
-  return state_.has_schema() ? &state_.schema() : nullptr;
+  const Trial* probe = proposal_.trial();
+  if (step.reviews_labels)
+    labels_.RequestReview(lineage_, probe != nullptr && probe->IsShortOfBudget(), step);
 }
 
 Deployment Controller::deployment() const {
-  Deployment deployment{incumbent_};
-  if (is_contesting()) deployment.shadows.push_back(challenger_);
-  if (state_.has_on_probation()) deployment.shadows.push_back(replaced_);
+  Deployment deployment{incumbent()};
+  for (const Trial* trial : {proposal_.trial(), lineage_.probation()}) {
+    if (trial != nullptr && trial->shadow() != nullptr)
+      deployment.shadows.push_back(*trial->shadow());
+  }
   return deployment;
 }
 
-void Controller::Redeploy() {
+// Gathers the parts' state, and has whatever changed stored and deployed.
+void Controller::Save(bool redeploy, StepContext& step) {
+  const internal::ControllerState before = std::exchange(saved_, {});
+  saved_.set_frozen(step.frozen);
+  traffic_.Save(saved_);
+  lineage_.Save(saved_);
+  proposal_.Save(saved_);
+  drift_.Save(saved_);
+  labels_.Save(saved_);
+  const auto differ = [](const auto& a, const auto& b) {
+    return a.SerializeAsString() != b.SerializeAsString();
+  };
+  if (saved_.has_open_proposal() && differ(saved_.open_proposal(), before.open_proposal()))
+    step.Emit(SaveProposal{saved_.open_proposal()});
+  if (saved_.has_on_probation() && differ(saved_.on_probation(), before.on_probation()))
+    step.Emit(SaveProposal{saved_.on_probation()});
+  if (!incumbent()) return;
+
   Deployment next = deployment();
-  internal::Deployment& saved = *state_.mutable_deployment();
-  saved.set_incumbent_version(next.incumbent.version);
-  saved.clear_shadow_versions();
-  for (const VersionedModel& shadow : next.shadows) saved.add_shadow_versions(shadow.version);
-  commands_.emplace_back(Deploy{std::move(next)});
-}
-
-// `model` is the rollback_version().
-void Controller::RollBack(VersionedModel model, const std::string& why) {
-  // Its challenger was built on the model that goes.
-  if (is_open()) Close(v1::PROPOSAL_STATE_REJECTED, why);
-  if (state_.has_on_probation()) EndProbation(v1::PROBATION_STATE_ROLLED_BACK, why);
-  commands_.emplace_back(MarkRolledBack{incumbent_.version});
-  state_.mutable_kept_versions()->RemoveLast();
-  Serve(std::move(model), why);
-}
-
-int64_t Controller::rollback_version() const {
-  return state_.kept_versions().empty() ? 0 : *state_.kept_versions().rbegin();
-}
-
-v1::Event& Controller::Tell(v1::EventKind kind, std::string message) {
-  v1::Event& event = std::get<Announce>(commands_.emplace_back(Announce{})).event;
-  *event.mutable_time() = ToProto(now_);
-  event.set_kind(kind);
-  event.set_message(std::move(message));
-  return event;
+  internal::Deployment& versions = *saved_.mutable_deployment();
+  versions.set_incumbent_version(next.incumbent.version);
+  for (const VersionedModel& shadow : next.shadows) versions.add_shadow_versions(shadow.version);
+  if (redeploy || differ(versions, before.deployment())) step.Emit(Deploy{std::move(next)});
+  for (Command& command : step.commands) {
+    if (auto* announce = std::get_if<Announce>(&command))
+      announce->event.set_incumbent_version(incumbent().version);
+  }
 }
 
 }  // namespace driftgate

@@ -39,9 +39,10 @@ struct Acquire {
   // New draws come from this window onward, and stand for the traffic as of that one.
   int64_t first_window = 0;
   int64_t as_of_window = 0;
-  // For training: how many of the latest labels, whatever they were asked for, are welcome instead.
+  // For training: if not 0, answer with up to this many of the latest labels, whatever they were
+  // asked for.
   int any_recent = 0;
-  // Any of the first so many that is unanswered counts as unsure.
+  // Unanswered requests among the first `lapsed` count as unsure.
   int lapsed = 0;
   // For a contested probe, whose flows come from SaveContested instead: the side of each.
   std::optional<std::vector<bool>> picks;
@@ -52,12 +53,13 @@ struct Acquire {
 };
 
 // Keep the standing queue of requests filled, and answer with LabelsReviewed.
-struct Consult {
+struct ReviewLabels {
   VersionedModel incumbent;
   // Whether to look for flows to ask about.
   bool may_ask;
-  // The first window of the incumbent's.
+  // The first window that the incumbent served.
   int64_t first_window;
+  // The sequence number of the last label that is already counted.
   int64_t after_label;
 };
 
@@ -124,7 +126,7 @@ struct SaveBaseline {
   std::shared_ptr<const internal::Baseline> baseline;
 };
 
-// Only once all else in the step is on disk.
+// Hand the models to the sensors, once everything else in the step is on disk.
 struct Deploy {
   Deployment deployment;
 };
@@ -133,9 +135,9 @@ struct Announce {
   v1::Event event;
 };
 
-using Command = std::variant<Acquire, Consult, SaveContested, LookBack, Withdraw, SampleTraffic,
-                             Train, SaveWindow, SaveModel, SaveProposal, MarkRolledBack,
-                             SaveBaseline, Deploy, Announce>;
+using Command = std::variant<Acquire, ReviewLabels, SaveContested, LookBack, Withdraw,
+                             SampleTraffic, Train, SaveWindow, SaveModel, SaveProposal,
+                             MarkRolledBack, SaveBaseline, Deploy, Announce>;
 using Commands = std::vector<Command>;
 
 // ---- Events: what has happened.
@@ -175,10 +177,13 @@ struct EvidenceArrived {
   Evidence rows;
   // For training: whether any of those were not drawn, but volunteered.
   bool volunteered = false;
+  // A large window keeps only a sample of its flows. Set if one of those ran out while this request
+  // was answered: from this position in the sequence on, the draws favour the other windows.
+  std::optional<int> skewed_from;
 };
 
 struct LabelsReviewed {
-  // As the Consult gave them.
+  // As the ReviewLabels gave them.
   int64_t incumbent_version;
   int64_t after_label;
   // The flows that were labelled, or had their labels retracted, after that one and up to the last.
@@ -202,6 +207,9 @@ struct TrainingEnded {
   int64_t proposal_id;
   absl::StatusOr<Challenger> challenger;
 };
+
+// "ana froze adaptation (an incident)".
+std::string DescribeAction(const v1::Actor& actor, const std::string& did);
 
 struct Retrain {
   v1::Actor actor;

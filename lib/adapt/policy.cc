@@ -3,33 +3,41 @@
 #include <array>
 
 #include "lib/base/text.h"
+#include "lib/gate/bernstein.h"
+#include "lib/gate/contested.h"
+#include "lib/gate/fixed_sample.h"
+#include "lib/gate/label_free.h"
+#include "lib/gate/no_evidence.h"
+#include "lib/gate/point.h"
+#include "lib/gate/robbins.h"
 
 namespace driftgate {
 namespace {
 
-using enum GateInput;
-
 constexpr auto kPolicies = std::to_array<Policy>({
-    {.name = "auto", .chooses_labels = true, .input = kContested, .alpha = 0.05, .guarded = true},
-    {.name = "contested", .input = kContested, .alpha = 0.05},
-    {.name = "never", .input = kOperator},
-    {.name = "always"},
-    {.name = "point", .input = kProbe, .decide = DecidePoint},
-    {.name = "strict", .input = kProbe, .decide = DecideStrict},
-    {.name = "holdout", .input = kHoldout, .decide = DecidePoint},
-    {.name = "two-stage", .input = kCheckThenProbe, .decide = DecidePoint},
-    {.name = "lcb", .input = kProbe, .decide = DecideLcb, .alpha = 0.10},
-    {.name = "mcnemar", .input = kProbe, .decide = DecideMcNemar, .alpha = 0.05},
-    {.name = "robbins", .input = kSequence, .decide = DecideRobbins, .alpha = 0.10},
-    {.name = "bernstein", .input = kDeferrableSequence, .decide = DecideBernstein, .alpha = 0.10},
-    {.name = "vbc-sg", .input = kDeferrableSequence, .decide = DecideVbcSg, .alpha = 0.10},
-    {.name = "disagreement", .input = kWindow, .decide_unlabelled = DecideDisagreement},
-    {.name = "atc", .input = kWindowAndValidation, .decide_unlabelled = DecideAtc},
-    {.name = "doc", .input = kWindowAndValidation, .decide_unlabelled = DecideDoc},
-    {.name = "ensemble", .ensemble = true},
-    {.name = "replay", .old_rows = OldRows::kFirstModel},
-    {.name = "ddm", .monitor = "ddm"},
-    {.name = "adwin", .monitor = "adwin"},
+    {.name = "auto",
+     .training = {.chooses_labels = true},
+     .gate = kContestedGate,
+     .deployment = {.guarded = true}},
+    {.name = "contested", .gate = kContestedGate},
+    {.name = "never", .trigger = {.automatic = false}, .gate = kOperatorGate},
+    {.name = "always", .gate = kAlwaysGate},
+    {.name = "point", .gate = kPointGate},
+    {.name = "strict", .gate = kStrictGate},
+    {.name = "holdout", .gate = kHoldoutGate},
+    {.name = "two-stage", .trigger = {.checks_incumbent = true}, .gate = kPointGate},
+    {.name = "lcb", .gate = kLcbGate},
+    {.name = "mcnemar", .gate = kMcNemarGate},
+    {.name = "robbins", .gate = kRobbinsGate},
+    {.name = "bernstein", .gate = kBernsteinGate},
+    {.name = "vbc-sg", .gate = kVbcSgGate},
+    {.name = "disagreement", .gate = kDisagreementGate},
+    {.name = "atc", .gate = kAtcGate},
+    {.name = "doc", .gate = kDocGate},
+    {.name = "ensemble", .gate = kAlwaysGate, .deployment = {.ensemble = true}},
+    {.name = "replay", .training = {.old_rows = OldRows::kFirstModel}, .gate = kAlwaysGate},
+    {.name = "ddm", .trigger = {.monitor = "ddm"}, .gate = kAlwaysGate},
+    {.name = "adwin", .trigger = {.monitor = "adwin"}, .gate = kAlwaysGate},
 });
 
 }  // namespace

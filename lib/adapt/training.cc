@@ -1,15 +1,15 @@
 #include "lib/adapt/training.h"
 
 #include <iterator>
-#include "lib/model/novelty.h"
 
 #include "lib/adapt/audit.h"
+#include "lib/model/novelty.h"
 
 namespace driftgate {
 namespace {
 
-// Flows that are chosen near the threshold are mostly benign, and so teach trees that the border
-// lies nearer to the attacks than it does. This much of the log of the odds makes up for it.
+// Flows that are chosen near the threshold are mostly benign, which teaches trees to miss more
+// attacks. They make up for it by alerting above this log of the odds rather than above 0.
 constexpr double kChosenThreshold = -0.5;
 
 constexpr double kLeastMemberWeight = 1.0 / 32;
@@ -76,7 +76,7 @@ absl::StatusOr<ModelPtr> Seal(internal::ModelBundle bundle, TrainingSet set,
 }  // namespace
 
 bool NeedsCalibration(const Policy& policy) {
-  return policy.ensemble || policy.input == GateInput::kWindowAndValidation;
+  return policy.deployment.ensemble || policy.gate.needs.probabilities;
 }
 
 absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstEvidence evidence,
@@ -118,11 +118,11 @@ absl::StatusOr<Challenger> TrainChallenger(const TrainingJob& job, const MemberT
   }
 
   const internal::ModelBundle& incumbent = job.incumbent->bundle();
-  const bool validates = job.policy->input == GateInput::kWindowAndValidation;
+  const bool validates = job.policy->gate.needs.probabilities;
   const TrainingRecipe recipe{
       .top_up = job.options.top_up,
-      .old_rows = job.policy->old_rows,
-      .chosen = job.policy->chooses_labels,
+      .old_rows = job.policy->training.old_rows,
+      .chosen = job.policy->training.chooses_labels,
       .per_class = static_cast<size_t>(job.options.per_class),
       .max_weight = static_cast<uint32_t>(job.options.max_weight),
       .validation_rows = static_cast<size_t>(validates ? job.options.validation_labels : 0),
@@ -141,14 +141,14 @@ absl::StatusOr<Challenger> TrainChallenger(const TrainingJob& job, const MemberT
   ASSIGN_OR_RETURN(*bundle.add_members(),
                    train(set.training, learner, job.seed, frozen ? &first_projection : nullptr));
   if (recipe.chosen && bundle.members(0).has_trees()) bundle.set_threshold(kChosenThreshold);
-  if (job.policy->ensemble) JoinIncumbent(*job.incumbent, bundle);
+  if (job.policy->deployment.ensemble) JoinIncumbent(*job.incumbent, bundle);
   *bundle.mutable_baseline() =
       job.traffic.empty() ? incumbent.baseline() : MakeBaseline(first_projection, job.traffic);
   bundle.mutable_manifest()->set_own_preprocessing(!frozen);
   bundle.mutable_manifest()->set_parent_checksum(job.incumbent->checksum());
 
   Challenger challenger{.holdout = std::move(set.holdout)};
-  if (job.policy->guarded) challenger.past_attacks = PastAttacks(incumbent, *job.labels);
+  if (job.policy->deployment.guarded) challenger.past_attacks = PastAttacks(incumbent, *job.labels);
   ASSIGN_OR_RETURN(challenger.model, Seal(std::move(bundle), std::move(set), learner, job.seed));
   return challenger;
 }
@@ -160,7 +160,7 @@ absl::StatusOr<ModelPtr> TrainOnNewFeatures(const TrainingJob& job, TrainingSet 
   internal::ModelBundle bundle =
       FirstBundle(job.schema, std::move(member), set.training, job.traffic);
   const auto was_chosen = [](const internal::EvidenceRow& row) { return !row.flow_id().empty(); };
-  if (job.policy->chooses_labels && bundle.members(0).has_trees() &&
+  if (job.policy->training.chooses_labels && bundle.members(0).has_trees() &&
       std::ranges::any_of(set.training, was_chosen))
     bundle.set_threshold(kChosenThreshold);
   bundle.mutable_manifest()->set_parent_checksum(job.incumbent->checksum());

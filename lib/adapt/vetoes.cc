@@ -1,18 +1,19 @@
 #include "lib/adapt/vetoes.h"
 
+#include "lib/adapt/audit.h"
 #include "lib/gate/contested.h"
 
 namespace driftgate {
 
-std::optional<std::string> VetoOnSight(const GateOptions& options, const Contest& contest,
-                                       const Evidence& past_attacks) {
-  if (const int64_t cost = contest.challenger.ScoringCost();
-      cost > options.scoring_cost && cost > contest.incumbent.ScoringCost()) {
+std::optional<std::string> VetoBeforeProbe(const GateOptions& options, const Contest& models,
+                                           const Evidence& past_attacks) {
+  if (const int64_t cost = models.challenger.model->ScoringCost();
+      cost > options.scoring_cost && cost > models.incumbent.model->ScoringCost()) {
     return fmt::format("it takes {} operations a flow, over the {} of veto.scoring_cost", cost,
                        options.scoring_cost);
   }
-  const Accuracy before = AccuracyOn(contest.incumbent, past_attacks);
-  const Accuracy after = AccuracyOn(contest.challenger, past_attacks);
+  const Accuracy before = AccuracyOn(*models.incumbent.model, past_attacks);
+  const Accuracy after = AccuracyOn(*models.challenger.model, past_attacks);
   // One flow is no evidence, however few there are.
   if (before.attacks_caught - after.attacks_caught >
       std::max(1.0, options.recall_loss * before.attacks)) {
@@ -42,6 +43,13 @@ void ApplyVeto(const std::string& reason, v1::Decision& decision) {
   decision.set_reason("the challenger is vetoed: " + reason);
   decision.set_vetoed(true);
   decision.set_certified(false);
+}
+
+void ApplyAudit(const v1::Audit& audit, v1::Decision& decision) {
+  const std::optional<std::string> shortfall = FirstShortfall(audit);
+  if (decision.ruling() != v1::RULING_COMMIT || decision.certified() || !shortfall) return;
+  decision.set_ruling(v1::RULING_REJECT);
+  decision.set_reason("a gain is estimated but not certified, and " + *shortfall);
 }
 
 }  // namespace driftgate

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "lib/base/text.h"
+#include "lib/gate/point.h"
 #include "lib/runtime/analyst_evidence.h"
 
 namespace driftgate {
@@ -187,7 +188,7 @@ class ChangePlanner {
 
     TrainingSet set =
         BuildTrainingSet(labels, converted,
-                         {.chosen = policy.chooses_labels,
+                         {.chosen = policy.training.chooses_labels,
                           .per_class = static_cast<size_t>(options_.training.per_class),
                           .max_weight = static_cast<uint32_t>(options_.training.max_weight)},
                          options_.seed);

@@ -1,3 +1,2 @@
 driftgate_library(gate
-  USES driftgate_model
-  PRIVATE Boost::headers)
+  USES driftgate_model Boost::headers)

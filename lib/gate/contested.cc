@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "lib/base/random.h"
 #include "lib/flow/record.h"
-#include "lib/gate/gate.h"
+#include "lib/gate/side_counts.h"
 
 namespace driftgate {
 namespace {
 
-// In standard errors.
+// A challenger whose estimate is this many standard errors below 0 is rejected at once.
 constexpr double kHopeless = 3;
 
 // Arrays by side are indexed by a pick: the incumbent's side, then the challenger's.
@@ -48,36 +49,29 @@ class Wealth {
   std::array<double, kStakes.size()> purses_;
 };
 
-// Sets both e-values, as they stood when one of them gave a certificate if one did.
+// Sets both e-values, as they stood when one of them reached 1 / alpha if one did.
 void Bet(const ContestRules& rules, const v1::ContestedProbe& probe,
          std::span<const v1::Label> labels, v1::Decision& decision) {
   const double largest_payoff = std::max(rules.miss_cost, 1 / rules.miss_cost);
   Wealth gain;
   Wealth loss;
-  for (int i = 0; i < std::min<int64_t>(probe.chance_picks(), std::ssize(labels)); ++i) {
+  for (int i = 0; i < std::ssize(labels); ++i) {
     const double payoff = Payoff(probe.picks(i), labels[i], rules.miss_cost);
     gain.Settle(payoff);
     loss.Settle(-payoff / largest_payoff);
-    if (std::max(gain.e_value(), loss.e_value()) * rules.alpha >= 1) {
-      decision.set_certified(true);
-      break;
-    }
+    if (std::max(gain.e_value(), loss.e_value()) * rules.alpha >= 1) break;
   }
   decision.set_gain_e_value(gain.e_value());
   decision.set_loss_e_value(loss.e_value());
 }
 
-struct SideLabels {
-  double attacks = 0;
-  double known = 0;
-};
-
-std::array<SideLabels, 2> CountLabels(const v1::ContestedProbe& probe,
-                                      std::span<const v1::Label> labels) {
-  std::array<SideLabels, 2> sides;
+std::array<SideCounts, 2> CountSides(const v1::ContestedProbe& probe,
+                                     std::span<const v1::Label> labels) {
+  std::array<SideCounts, 2> sides;
+  for (const size_t index : {0, 1}) sides[index].flows = static_cast<double>(FlowsOf(probe)[index]);
   for (int i = 0; i < std::ssize(labels); ++i) {
-    SideLabels& side = sides[probe.picks(i) ? 1 : 0];
-    side.known += IsKnown(labels[i]) ? 1 : 0;
+    SideCounts& side = sides[probe.picks(i) ? 1 : 0];
+    side.labelled += IsKnown(labels[i]) ? 1 : 0;
     side.attacks += labels[i] == v1::LABEL_ATTACK ? 1 : 0;
   }
   return sides;
@@ -86,14 +80,13 @@ std::array<SideLabels, 2> CountLabels(const v1::ContestedProbe& probe,
 // Sets the gain, its standard error and the class counts. A side with no label adds only doubt.
 void EstimateGain(double miss_cost, const v1::ContestedProbe& probe,
                   std::span<const v1::Label> labels, v1::Decision& decision) {
-  const std::array<SideLabels, 2> sides = CountLabels(probe, labels);
+  const std::array<SideCounts, 2> sides = CountSides(probe, labels);
   double gain = 0;
   double variance = 0;
   for (size_t index = 0; index < sides.size(); ++index) {
-    const auto [attacks, known] = sides[index];
+    const auto [flows, known, attacks] = sides[index];
     decision.set_attack(decision.attack() + static_cast<int>(attacks));
     decision.set_benign(decision.benign() + static_cast<int>(known - attacks));
-    const auto flows = static_cast<double>(FlowsOf(probe)[index]);
     if (known == 0) {
       variance += std::pow(flows * (1 + miss_cost) / 2, 2);
       continue;
@@ -115,12 +108,12 @@ void EstimateGain(double miss_cost, const v1::ContestedProbe& probe,
 }  // namespace
 
 std::string DescribeSides(const v1::ContestedProbe& probe, std::span<const v1::Label> labels) {
-  const std::array<SideLabels, 2> sides = CountLabels(probe, labels);
+  const std::array<SideCounts, 2> sides = CountSides(probe, labels);
   const auto describe = [&](size_t index) {
     std::string flows = std::to_string(FlowsOf(probe)[index]);
-    if (sides[index].known == 0) return flows;
+    if (sides[index].labelled == 0) return flows;
     return fmt::format("{} ({} of {} labelled were attacks)", flows, sides[index].attacks,
-                       sides[index].known);
+                       sides[index].labelled);
   };
   return fmt::format("of {}, only the challenger alerted on {} and only the incumbent on {}",
                      Counted(probe.compared(), "flow"), describe(1), describe(0));
@@ -137,11 +130,18 @@ bool PickContested(const ContestRules& rules, bool patient, uint64_t seed,
   const double challenger_share = flows[1] / (flows[1] + weight * flows[0]);
   const int quota = rules.mode == ContestMode::kCertified ? 0 : (rules.cap + 3) / 4;
 
+  // A window keeps only a sample of its contested flows, and draws stop being uniform once one of
+  // those runs out. A probe that needs a certificate waits for traffic well before that.
+  const auto usable = [&](const v1::ContestedSide& side) {
+    const bool spares = patient && rules.mode == ContestMode::kCertified;
+    return spares && side.sampled() < side.flows() ? side.sampled() / 2 : side.sampled();
+  };
+
   for (int at = before; at < std::min(rules.cap, before + rules.block); ++at) {
     const int64_t of_challenger = std::ranges::count(probe.picks(), true);
     const BySide drawn = {at - of_challenger, of_challenger};
-    const BySide left = {probe.incumbent_only().sampled() - drawn[0],
-                         probe.challenger_only().sampled() - drawn[1]};
+    const BySide left = {std::max<int64_t>(0, usable(probe.incumbent_only()) - drawn[0]),
+                         std::max<int64_t>(0, usable(probe.challenger_only()) - drawn[1])};
     if (left[0] + left[1] == 0) break;
 
     size_t side = Random(seed, "contested side", at).Unit() < challenger_share ? 1 : 0;
@@ -167,18 +167,27 @@ v1::Decision DecideContested(const ContestRules& rules, const v1::ContestedProbe
                              std::span<const v1::Label> labels, bool is_over) {
   v1::Decision decision;
   EstimateGain(rules.miss_cost, probe, labels, decision);
-  if (rules.mode != ContestMode::kFixed) Bet(rules, probe, labels, decision);
+  const auto by_chance = labels.first(std::min<size_t>(probe.chance_picks(), labels.size()));
+  if (rules.mode != ContestMode::kFixed) Bet(rules, probe, by_chance, decision);
 
   const auto rule = [&](v1::Ruling ruling, const std::string& finding) {
     decision.set_ruling(ruling);
     decision.set_reason(finding + ": " + DescribeSides(probe, labels));
     return decision;
   };
-  if (decision.certified()) {
+  if (IsConclusive(decision, rules.alpha)) {
     const bool gains = decision.gain_e_value() > decision.loss_e_value();
-    return rule(
-        gains ? v1::RULING_COMMIT : v1::RULING_REJECT,
-        fmt::format("a {} is certified at level {:.3g}", gains ? "gain" : "loss", rules.alpha));
+    const v1::Ruling ruling = gains ? v1::RULING_COMMIT : v1::RULING_REJECT;
+    const char* finding = gains ? "gain" : "loss";
+    const std::array<SideCounts, 2> sides = CountSides(probe, by_chance);
+    decision.set_certified(
+        !probe.looked_back() &&
+        RulesOutNoGain(sides[gains ? 1 : 0], sides[gains ? 0 : 1], rules.miss_cost, rules.alpha));
+    if (decision.certified())
+      return rule(ruling, fmt::format("a {} is certified at level {:.3g}", finding, rules.alpha));
+    if (rules.mode != ContestMode::kCertified || !gains)
+      return rule(ruling,
+                  fmt::format("a {} is clear on these flows, with no error bound", finding));
   }
   // A loss is slow to certify, and giving up early cannot raise the chance of a wrong commit.
   if (rules.mode != ContestMode::kFixed && std::ssize(labels) >= rules.block &&
@@ -188,6 +197,10 @@ v1::Decision DecideContested(const ContestRules& rules, const v1::ContestedProbe
   if (decision.gain() <= 0) return rule(v1::RULING_REJECT, "no gain is estimated");
   if (rules.mode == ContestMode::kCertified) return rule(v1::RULING_REJECT, "no gain is certified");
   return rule(v1::RULING_COMMIT, "a gain is estimated, with no error bound");
+}
+
+bool IsConclusive(const v1::Decision& decision, double alpha) {
+  return std::max(decision.gain_e_value(), decision.loss_e_value()) * alpha >= 1;
 }
 
 double AddedFalseAlerts(const v1::ContestedProbe& probe, std::span<const v1::Label> labels) {

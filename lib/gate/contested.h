@@ -10,45 +10,38 @@
 #include <span>
 #include <string>
 
-#include "driftgate/v1/flow.pb.h"
-#include "driftgate/v1/proposal.pb.h"
+#include "lib/gate/gate.h"
 
 namespace driftgate {
 
-enum class ContestMode : uint8_t {
-  // Take all the labels, then go by the estimate.
-  kFixed,
-  // Stop at a certificate; without one, go by the estimate at the cap.
-  kSequential,
-  // Commit on a certificate alone.
-  kCertified,
-};
-
-struct ContestRules {
-  ContestMode mode = ContestMode::kSequential;
-  double miss_cost = 20;
-  double alpha = 0.05;
-  // The most labels, and how many are asked for at a time.
-  int cap = 48;
-  int block = 16;
-};
-
-// Adds up to a block of picks, and returns whether it added any. Each is of the challenger's side
-// with probability u / (u + w v). A `patient` probe waits for traffic when that side has no flow
-// left; otherwise it takes the other side, and can no longer give a certificate. Nor can the last
-// picks, which bring each side up to a quarter of the cap for the sake of the estimate.
+// Picks the side of each of up to a block of further probe flows, and returns whether it picked
+// any. A pick is of the challenger's side with probability u / (u + w v). If that side has no flow
+// left, a `patient` probe waits for traffic; any other takes the other side. Such a pick and all
+// after it count towards the estimate but not towards a certificate. Nor do the last picks, which
+// bring each side up to a quarter of the cap.
 bool PickContested(const ContestRules& rules, bool patient, uint64_t seed,
                    v1::ContestedProbe& probe);
 
-// `labels` are those of the first picks, in order. The probe is undecided until it has a
-// certificate or `is_over`; then the estimate rules, unless certificates are demanded.
+// `labels` are those of the first picks, in order. The probe is undecided until they leave no doubt
+// or it `is_over`. Then the estimate rules, unless certificates are demanded.
 v1::Decision DecideContested(const ContestRules& rules, const v1::ContestedProbe& probe,
                              std::span<const v1::Label> labels, bool is_over);
+
+// Whether the labels leave no doubt about the flows that were compared: an e-value is at 1 / alpha.
+// A certificate also takes enough traffic; see side_counts.h.
+bool IsConclusive(const v1::Decision& decision, double alpha);
 
 // What is known of each side, for a decision's reason.
 std::string DescribeSides(const v1::ContestedProbe& probe, std::span<const v1::Label> labels);
 
 // The estimated change in the share of flows that are false alerts.
 double AddedFalseAlerts(const v1::ContestedProbe& probe, std::span<const v1::Label> labels);
+
+inline constexpr Gate kContestedGate{.needs = {EvidenceKind::kContested, Looks::kEachBlock},
+                                     .alpha = 0.05,
+                                     .decide = [](const GateEvidence& evidence) {
+                                       return DecideContested(evidence.rules, *evidence.contested,
+                                                              evidence.labels, evidence.is_over);
+                                     }};
 
 }  // namespace driftgate

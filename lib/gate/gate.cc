@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "lib/model/accuracy.h"
+
 namespace driftgate {
 
-v1::Decision MakeDecision(v1::Ruling ruling, std::string reason) {
+v1::Decision MakeDecision(v1::Ruling ruling, std::string reason, bool certified) {
   v1::Decision decision;
   decision.set_ruling(ruling);
   decision.set_reason(std::move(reason));
+  decision.set_certified(certified);
   return decision;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace driftgate {
 namespace {
@@ -10,12 +11,13 @@ namespace {
 constexpr size_t kBaselineWindows = 48;
 // Smaller samples give a threshold that nothing exceeds.
 constexpr size_t kFewestBaselineFlows = 64;
+constexpr int kMostRedraws = 64;
 
 }  // namespace
 
 // Each window is read once.
 std::vector<v1::ScoredFlow> DrawFlows(const std::vector<RetainedWindow>& windows, size_t count,
-                                      const WindowTable& table, Random& random) {
+                                      const WindowTable& table, Random& random, Redraws* redraws) {
   std::vector<int64_t> ends;
   ends.reserve(windows.size());
   for (const RetainedWindow& window : windows)
@@ -30,8 +32,20 @@ std::vector<v1::ScoredFlow> DrawFlows(const std::vector<RetainedWindow>& windows
   for (const auto& [number, draws] : draws_by_window) {
     const internal::Window window = table.Load(number);
     const auto& sample = SampleOf(window, internal::SAMPLE_KIND_ALL).flows();
-    for (const size_t draw : draws)
-      flows[draw] = sample[static_cast<int>(random.Below(sample.size()))];
+    std::set<int> drawn;
+    const auto is_used = [&](int index) {
+      return redraws != nullptr && sample.size() < window.flows() &&
+             (!drawn.insert(index).second || redraws->is_used(sample[index].verdict().flow_id()));
+    };
+    for (const size_t draw : draws) {
+      int index = 0;
+      int tries = 0;
+      do {
+        index = static_cast<int>(random.Below(sample.size()));
+      } while (is_used(index) && ++tries < kMostRedraws);
+      if (tries == kMostRedraws) redraws->ran_out = true;
+      flows[draw] = sample[index];
+    }
   }
   return flows;
 }

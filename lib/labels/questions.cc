@@ -22,18 +22,22 @@ Random Questions::RandomFor(const Draw& draw, int already, int64_t step) const {
 
 // A flow that was ever requested is skipped, so a probe holds none twice and none that was asked
 // for to train on. A probe also skips flows that a model trained on without asking.
-void Questions::AskUniformly(const Wanted& wanted, int64_t first_window, const VectorSet* excluded,
-                             LabelTables& tables, Time now) const {
+std::optional<int> Questions::AskUniformly(const Wanted& wanted, int64_t first_window,
+                                           const VectorSet* excluded, LabelTables& tables,
+                                           Time now) const {
   const int already = tables.requests.Progress(wanted.draw).requested;
   int64_t count = Affordable(wanted.count - already, wanted.claim, tables, now);
-  if (count == 0) return;
+  if (count == 0) return std::nullopt;
   const std::vector<RetainedWindow> windows =
       tables.windows.Retained(first_window, Time::min(), kWindowsInReach);
-  if (windows.empty()) return;
+  if (windows.empty()) return std::nullopt;
   Random random = RandomFor(wanted.draw, already, windows.back().number);
+  Redraws redraws{
+      [&](const std::string& flow_id) { return tables.requests.WasRequested(flow_id); }};
+  Redraws* const for_probe = wanted.draw.purpose == v1::PURPOSE_PROBE ? &redraws : nullptr;
   for (int attempt = 0; attempt < 4 && count > 0; ++attempt) {
     for (v1::ScoredFlow& flow :
-         DrawFlows(windows, (count + 8) << attempt, tables.windows, random)) {
+         DrawFlows(windows, (count + 8) << attempt, tables.windows, random, for_probe)) {
       const std::string flow_id = flow.verdict().flow_id();
       if (count == 0 || tables.requests.WasRequested(flow_id)) continue;
       if (wanted.draw.purpose == v1::PURPOSE_PROBE &&
@@ -45,21 +49,26 @@ void Questions::AskUniformly(const Wanted& wanted, int64_t first_window, const V
       --count;
     }
   }
+  return redraws.ran_out ? std::optional(already) : std::nullopt;
 }
 
-void Questions::AskContested(const Wanted& wanted, const std::vector<bool>& picks,
-                             LabelTables& tables, Time now) const {
+std::optional<int> Questions::AskContested(const Wanted& wanted, const std::vector<bool>& picks,
+                                           LabelTables& tables, Time now) const {
   const int already = tables.requests.Progress(wanted.draw).requested;
   const int64_t count = Affordable(wanted.count - already, wanted.claim, tables, now);
   Random random = RandomFor(wanted.draw, already, 0);
-  for (int64_t pick = already; pick < already + count; ++pick) {
+  std::optional<int> skewed_from;
+  for (int pick = already; pick < already + count; ++pick) {
+    if (!skewed_from && tables.requests.ContestedRanOut(wanted.draw.proposal_id, picks[pick]))
+      skewed_from = pick;
     std::optional<v1::ScoredFlow> flow =
         tables.requests.TakeContested(wanted.draw.proposal_id, picks[pick], random);
-    if (!flow) return;
+    if (!flow) break;
     const std::string flow_id = flow->verdict().flow_id();
     tables.labels.KeepFlow(*std::move(flow));
     tables.requests.Add(wanted.draw, flow_id, tables.windows.LastNumber(), now);
   }
+  return skewed_from;
 }
 
 void Questions::AskStanding(const VersionedModel& incumbent, int64_t first_window,

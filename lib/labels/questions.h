@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "lib/labels/budget.h"
@@ -23,14 +24,17 @@ class Questions {
     Claim claim;
   };
 
+  // A large window keeps only a sample of its flows. If one of those runs out, the next two return
+  // the position in the draw from which it favours the other windows.
+
   // Draws uniformly from `first_window` onward, skipping flows with `excluded` features (may be
   // null).
-  void AskUniformly(const Wanted& wanted, int64_t first_window, const VectorSet* excluded,
-                    LabelTables& tables, Time now) const;
+  std::optional<int> AskUniformly(const Wanted& wanted, int64_t first_window,
+                                  const VectorSet* excluded, LabelTables& tables, Time now) const;
   // Draws flows on which two models disagree. `picks` says for each request whether it is about an
   // alert of the challenger's, or else of the incumbent's.
-  void AskContested(const Wanted& wanted, const std::vector<bool>& picks, LabelTables& tables,
-                    Time now) const;
+  std::optional<int> AskContested(const Wanted& wanted, const std::vector<bool>& picks,
+                                  LabelTables& tables, Time now) const;
   // Tops up the standing queue. `incumbent` has served since `first_window`.
   void AskStanding(const VersionedModel& incumbent, int64_t first_window, LabelTables& tables,
                    Time now) const;

@@ -221,6 +221,15 @@ void RequestTable::AddContested(int64_t proposal_id, bool challenger_only, int64
       .exec();
 }
 
+bool RequestTable::ContestedRanOut(int64_t proposal_id, bool challenger_only) const {
+  return Query(db_,
+               "SELECT 1 FROM contested_samples "
+               "WHERE proposal_id = ? AND challenger_only = ? AND taken >= size AND size < "
+               "population",
+               proposal_id, challenger_only)
+      .executeStep();
+}
+
 std::optional<v1::ScoredFlow> RequestTable::TakeContested(int64_t proposal_id, bool challenger_only,
                                                           Random& random) {
   std::vector<int64_t> ids;

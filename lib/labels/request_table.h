@@ -98,6 +98,8 @@ class RequestTable {
   // count, then one of its sample.
   std::optional<v1::ScoredFlow> TakeContested(int64_t proposal_id, bool challenger_only,
                                               Random& random);
+  // Whether a window's sample of that side is used up, although the window had more such flows.
+  bool ContestedRanOut(int64_t proposal_id, bool challenger_only) const;
 
  private:
   SQLite::Database& db_;

@@ -8,16 +8,16 @@ EvidenceArrived AnalystEvidence::Answer(const Acquire& request, Tables& tables, 
   const Draw draw{request.key.proposal_id, request.key.purpose, request.key.round};
   const Questions::Wanted wanted{draw, request.count,
                                  request.can_wait ? Claim::kProbation : Claim::kProposal};
-  if (request.picks) {
-    questions_.AskContested(wanted, *request.picks, tables, now);
-  } else {
-    questions_.AskUniformly(wanted, request.first_window, request.excluded.get(), tables, now);
-  }
+  const std::optional<int> skewed_from =
+      request.picks ? questions_.AskContested(wanted, *request.picks, tables, now)
+                    : questions_.AskUniformly(wanted, request.first_window, request.excluded.get(),
+                                              tables, now);
   questions_.AnswerFromInput(tables, now);
 
   const RequestTable& requests = tables.requests;
   const DrawProgress progress = requests.Progress(draw);
   EvidenceArrived answer{request.key, progress.requested, progress.answered};
+  answer.skewed_from = skewed_from;
   if (draw.purpose != v1::PURPOSE_TRAINING) {
     answer.rows = requests.Answers(draw, request.lapsed);
   } else if (progress.answered >= request.count && request.any_recent == 0) {
@@ -34,7 +34,7 @@ TrafficSample AnalystEvidence::Answer(const SampleTraffic& request, Tables& tabl
   return DrawTraffic(request, tables.windows, seed_);
 }
 
-void AnalystEvidence::Ask(const Consult& request, Tables& tables, Time now) {
+void AnalystEvidence::Ask(const ReviewLabels& request, Tables& tables, Time now) {
   questions_.Lapse(tables, now);
   if (request.may_ask) questions_.AskStanding(request.incumbent, request.first_window, tables, now);
   questions_.AnswerFromInput(tables, now);
@@ -50,8 +50,8 @@ TrafficSample DrawTraffic(const SampleTraffic& request, const WindowTable& table
 Served ServedBy(const Controller& controller) {
   const internal::ControllerState& state = controller.state();
   return {.version = controller.incumbent().version,
-          .flows = state.flows() - state.tenure().flows(),
-          .alerts = state.alerts() - state.tenure().alerts()};
+          .flows = state.flows() - state.serving_since().flows(),
+          .alerts = state.alerts() - state.serving_since().alerts()};
 }
 
 }  // namespace driftgate

@@ -18,7 +18,7 @@ class AnalystEvidence final : public EvidenceSource {
 
   EvidenceArrived Answer(const Acquire& request, Tables& tables, Time now) override;
   TrafficSample Answer(const SampleTraffic& request, Tables& tables) override;
-  void Ask(const Consult& request, Tables& tables, Time now) override;
+  void Ask(const ReviewLabels& request, Tables& tables, Time now) override;
 
   LabelBudget& budget() { return questions_.budget(); }
 

@@ -16,7 +16,7 @@ class EvidenceSource {
   // Empty if there is too little traffic.
   virtual TrafficSample Answer(const SampleTraffic& request, Tables& tables) = 0;
   // Tends the standing queue of requests.
-  virtual void Ask(const Consult& request, Tables& tables, Time now) = 0;
+  virtual void Ask(const ReviewLabels& request, Tables& tables, Time now) = 0;
 };
 
 }  // namespace driftgate

@@ -25,7 +25,7 @@ struct Executor {
   void operator()(const SampleTraffic& request) const {
     events.emplace_back(TrafficSampled{request.proposal_id, source.Answer(request, tables)});
   }
-  void operator()(const Consult& request) const {
+  void operator()(const ReviewLabels& request) const {
     source.Ask(request, tables, now);
     LabelsReviewed reviewed{request.incumbent.version, request.after_label,
                             tables.labels.After(request.after_label, kLabelsReviewed),

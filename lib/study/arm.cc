@@ -51,7 +51,7 @@ class Observer {
   Observer(const Timeline& timeline, const Policy& policy, const ControllerOptions& options,
            const v1::FeatureSchema& schema)
       : timeline_(timeline),
-        chooses_labels_(policy.chooses_labels),
+        chooses_labels_(policy.training.chooses_labels),
         stream_(WindowsOf(timeline, policy, options), schema, "study", timeline.seed),
         probe_({.flows = timeline.options.window_flows, .sample_flows = 0, .sample_alerts = 0},
                schema, "probe", timeline.seed) {}
@@ -74,7 +74,7 @@ class Observer {
   static WindowOptions WindowsOf(const Timeline& timeline, const Policy& policy,
                                  const ControllerOptions& options) {
     const int flows = timeline.options.window_flows;
-    if (policy.chooses_labels) return {.flows = flows};
+    if (policy.training.chooses_labels) return {.flows = flows};
     return {.flows = flows, .sample_flows = options.monitor.sample_flows, .sample_alerts = 0};
   }
 
@@ -124,13 +124,14 @@ absl::StatusOr<ArmRun> RunArm(const Arm& arm, ControllerOptions options, const T
   options.seed = timeline.seed;
   options.training.fresh_labels = 2 * arm.size;
   options.training.preprocessing = arm.preprocessing;
-  options.training.top_up = options.training.top_up || policy->chooses_labels;
+  options.training.top_up = options.training.top_up || policy->training.chooses_labels;
   options.gate.probe_size = arm.probe_size;
-  const bool validates = policy->input == GateInput::kWindowAndValidation;
+  const bool validates = policy->gate.needs.probabilities;
   AnalystEvidence analyst({.input_only = true}, timeline.seed);
   PoolSource pools(timeline, options.monitor, validates ? options.training.validation_labels : 0,
                    analyst);
-  EvidenceSource& source = policy->chooses_labels ? static_cast<EvidenceSource&>(analyst) : pools;
+  EvidenceSource& source =
+      policy->training.chooses_labels ? static_cast<EvidenceSource&>(analyst) : pools;
   ASSIGN_OR_RETURN(OfflineLoop loop,
                    OfflineLoop::Start(options, RetentionOptions(), source, first, train));
   const StreamOptions& stream = timeline.options;

@@ -58,7 +58,7 @@ class PoolSource final : public EvidenceSource {
 
   EvidenceArrived Answer(const Acquire& request, Tables& tables, Time now) override;
   TrafficSample Answer(const SampleTraffic& request, Tables& tables) override;
-  void Ask(const Consult& request, Tables& tables, Time now) override {
+  void Ask(const ReviewLabels& request, Tables& tables, Time now) override {
     analyst_.Ask(request, tables, now);
   }
 

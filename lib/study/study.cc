@@ -40,14 +40,15 @@ absl::StatusOr<std::vector<Arm>> ListArms(const StudyOptions& options,
   std::vector<Arm> arms = {{"never", controller.training.per_class, "own", 0}};
   for (const std::string& name : options.policies) {
     ASSIGN_OR_RETURN(const Policy* policy, FindPolicy(name));
-    if (policy->input == GateInput::kOperator) continue;
+    if (!policy->trigger.automatic) continue;
+    const EvidenceKind needed = policy->gate.needs.kind;
+    const bool probes = needed != EvidenceKind::kNone && needed != EvidenceKind::kWindow;
     for (const int size : options.sizes) {
       for (const std::string& preprocessing : options.preprocessing) {
         for (const int probe_size : probe_sizes) {
-          const bool probes = policy->decide != nullptr || policy->input == GateInput::kContested;
           // One that chooses its labels is topped up to the first model's size.
           const Arm arm{std::string(policy->name),
-                        policy->chooses_labels ? controller.training.per_class : size,
+                        policy->training.chooses_labels ? controller.training.per_class : size,
                         preprocessing, probes ? probe_size : 0};
           if (std::ranges::find(arms, arm) == arms.end()) arms.push_back(arm);
         }

@@ -93,6 +93,37 @@ TEST_F(ControllerTest, AnEnsemblesOldMembersFadeAndDropOut) {
   EXPECT_NEAR(members[1].weight(), 0.25, 0.02);
 }
 
+TEST_F(ControllerTest, TheAuditDoesNotCallAFirstSupervisedModelComparableWithANoveltyBaseline) {
+  const TrafficSample traffic = TrafficSample::Split(MakeEvidence(Regime::kOld, 400, random_), 128);
+  const ModelPtr novelty = TrainNoveltyBaseline(TestSchema(), traffic, 0.01, 1).value();
+  const v1::Manifest& baseline = novelty->bundle().manifest();
+  v1::Manifest supervised = TrainOn(Regime::kOld)->bundle().manifest();
+  const v1::Audit audit = CompareManifests(baseline, supervised);
+  EXPECT_FALSE(audit.comparable());
+  EXPECT_THAT(audit.findings(), ElementsAre(HasSubstr("novelty baseline")));
+  EXPECT_EQ(FirstShortfall(audit), std::nullopt);
+  EXPECT_TRUE(CompareManifests(baseline, baseline).comparable());
+  EXPECT_FALSE(CompareManifests(supervised, baseline).comparable());
+  supervised.set_own_preprocessing(false);
+  EXPECT_THAT(FirstShortfall(CompareManifests(baseline, supervised)).value(),
+              HasSubstr("preprocessing"));
+}
+
+TEST_F(ControllerTest, AProbeWithASkewedDrawCommitsWithoutACertificateEvenAfterARestart) {
+  options_.gate.probe_size = 128;
+  for (const bool skewed : {false, true}) {
+    answers_.clear();
+    proposal_.Clear();
+    Start("mcnemar");
+    Propose();
+    if (skewed) Step(EvidenceArrived{.key = asked_->key, .requested = 128, .skewed_from = 100});
+    Restart();
+    AnswerAll();
+    EXPECT_EQ(proposal_.state(), v1::PROPOSAL_STATE_COMMITTED);
+    EXPECT_EQ(proposal_.decision().certified(), !skewed) << proposal_.outcome();
+  }
+}
+
 class DeferralTest : public ControllerTest {
  protected:
   // What is asked for in each of the five windows that an undecided probe goes on for.
@@ -151,11 +182,11 @@ TEST_F(ControllerTest, ABonferroniBudgetSurvivesRestartsAndRunsOut) {
 
 TEST(LifetimeBudget, TheSeriesAddsUpToIt) {
   const GateOptions options{.lifetime_alpha = 0.1, .lifetime_spending = "series"};
-  const Policy& policy = *FindPolicy("vbc-sg").value();
+  const Gate& gate = FindPolicy("vbc-sg").value()->gate;
+  ErrorBudget budget;
   double spent = 0;
-  for (int earlier = 0; earlier < 10'000; ++earlier)
-    spent += ProposalLevel(policy, options, earlier, spent);
-  EXPECT_NEAR(ProposalLevel(policy, options, 0, 0), 0.6 / std::numbers::pi / std::numbers::pi,
+  for (int earlier = 0; earlier < 10'000; ++earlier) spent += budget.Take(gate, options);
+  EXPECT_NEAR(ErrorBudget().NextLevel(gate, options), 0.6 / std::numbers::pi / std::numbers::pi,
               1e-15);
   EXPECT_LT(spent, 0.1);
   EXPECT_GT(spent, 0.0999);

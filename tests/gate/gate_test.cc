@@ -1,12 +1,15 @@
-#include "lib/gate/gate.h"
-
 #include "lib/base/random.h"
+#include "lib/gate/bernstein.h"
+#include "lib/gate/fixed_sample.h"
+#include "lib/gate/label_free.h"
+#include "lib/gate/point.h"
+#include "lib/gate/robbins.h"
 #include "tests/support/testing.h"
 
 namespace driftgate {
 namespace {
 
-using Decide = v1::Decision (*)(const ProbeLook&);
+using Decide = v1::Decision (*)(const GateEvidence&);
 
 v1::Ruling Rule(Decide decide, const std::vector<ProbeOutcome>& outcomes, double margin = 0) {
   return decide({outcomes, 0.1, 32, margin}).ruling();
@@ -61,9 +64,11 @@ TEST(Disagreement, CommitsFromFifteenPercent) {
   const ModelView incumbent{.window_alerts = std::vector<bool>(20)};
   ModelView challenger = incumbent;
   challenger.window_alerts[0] = challenger.window_alerts[1] = true;
-  EXPECT_EQ(DecideDisagreement(incumbent, challenger).ruling(), v1::RULING_REJECT);
+  EXPECT_EQ(DecideDisagreement({.incumbent = incumbent, .challenger = challenger}).ruling(),
+            v1::RULING_REJECT);
   challenger.window_alerts[2] = true;
-  EXPECT_EQ(DecideDisagreement(incumbent, challenger).ruling(), v1::RULING_COMMIT);
+  EXPECT_EQ(DecideDisagreement({.incumbent = incumbent, .challenger = challenger}).ruling(),
+            v1::RULING_COMMIT);
 }
 
 struct RiskControlled {
@@ -121,6 +126,34 @@ TEST_P(ErrorRateTest, CommitsAClearlyBetterChallenger) {
 
 TEST_P(ErrorRateTest, NeverCommitsAClearlyWorseOne) {
   EXPECT_EQ(CommitRate({0.02, 0.4}, {0.02, 0.4}, 100), 0);
+}
+
+// Works out the chance exactly, over every way that a short probe can come out.
+TEST_P(ErrorRateTest, CertifiesAnEqualChallengerNoMoreOftenThanAnyLevelOnATinyProbe) {
+  for (const int size : {2, 3, 5, 8}) {
+    for (const double alpha : {0.01, 0.1, 0.5}) {
+      int certified = 0;
+      for (int wins = 0; wins < 1 << size; ++wins) {
+        std::vector<ProbeOutcome> outcomes;
+        bool found = false;
+        for (int i = 0; i < size; ++i) {
+          const bool win = (wins >> i & 1) == 1;
+          outcomes.push_back({i % 2 == 0, !win, win});
+          if (GetParam().sequential || i + 1 == size)
+            found = found || GetParam().decide({outcomes, alpha, size, 0}).certified();
+        }
+        certified += found ? 1 : 0;
+      }
+      EXPECT_LE(certified, alpha * (1 << size)) << size << " labels at level " << alpha;
+    }
+  }
+}
+
+TEST(McNemar, DoesNotCertifyAProbeThatWasExtendedForAMissingClass) {
+  const std::vector<ProbeOutcome> wins(12, {true, false, true});
+  EXPECT_TRUE(DecideMcNemar({wins, 0.05, 12, 0}).certified());
+  EXPECT_FALSE(DecideMcNemar({wins, 0.05, 8, 0}).certified());
+  EXPECT_EQ(DecideMcNemar({wins, 0.05, 8, 0}).ruling(), v1::RULING_COMMIT);
 }
 
 INSTANTIATE_TEST_SUITE_P(Gates, ErrorRateTest,

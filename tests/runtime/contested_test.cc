@@ -1,8 +1,9 @@
 // The contested probe through the real store and label requests, on sides whose truth is known.
 #include "lib/gate/contested.h"
 
-#include "lib/adapt/probe.h"
+#include "lib/adapt/trial.h"
 #include "lib/runtime/analyst_evidence.h"
+#include "tests/support/loop.h"
 #include "tests/support/testing.h"
 
 namespace driftgate {
@@ -41,10 +42,11 @@ class SimulatedProbe {
   v1::Decision Run(const ContestRules& rules, double unsure_share) {
     for (bool over = false;;) {
       const std::vector<bool> picks(probe_.picks().begin(), probe_.picks().end());
-      const Evidence rows =
-          analyst_
-              .Answer({.key = key_, .count = probe_.picks_size(), .picks = picks}, tables_, Time())
-              .rows;
+      const EvidenceArrived answer = analyst_.Answer(
+          {.key = key_, .count = probe_.picks_size(), .picks = picks}, tables_, Time());
+      const Evidence& rows = answer.rows;
+      probe_.set_chance_picks(
+          std::min(probe_.chance_picks(), answer.skewed_from.value_or(INT_MAX)));
       const v1::Decision decision = DecideContested(rules, probe_, LabelsOf(rows), over);
       if (decision.ruling() != v1::RULING_UNDECIDED) {
         tables_.requests.Withdraw(key_.proposal_id, std::nullopt);
@@ -102,6 +104,45 @@ TEST(ContestedProbe, HoldsItsLevelWithUnequalWindowsAndAnswersOutOfOrder) {
   const double rate = CommitRate(windows, kCertified, 400);
   RecordProperty("false_commit_rate", std::to_string(rate));
   EXPECT_LE(rate, kCertified.alpha);
+}
+
+TEST(ContestedProbe, HoldsItsLevelWhenTheCapOutlastsTheSamplesOfLargeWindows) {
+  // As above. Once the 64 flows that the large window kept are asked about, only flattering ones
+  // are left.
+  std::vector<ContestedWindow> windows = {{true, 2400, 0.1}, {false, 1200, 0.3125}};
+  windows.insert(windows.end(), 4, {true, 150, 0.85});
+  windows.insert(windows.end(), 2, {false, 150, 0});
+  EXPECT_LE(CommitRate(windows, {ContestMode::kCertified, 3, 0.05, /*cap=*/300, /*block=*/64}, 40),
+            0.05);
+}
+
+TEST(UniformProbe, KeepsALargeWindowsShareUntilItsSampleRunsOutAndThenSaysSo) {
+  EXPECT_OK(Store::OpenTemporary().value()->Transact([&](Tables& tables) {
+    // Window 1 is half of the traffic, and keeps 200 of its flows. The other four keep all theirs.
+    Random random(1, "flows");
+    for (int number = 1; number <= 5; ++number) {
+      internal::Window window = *WindowOf(MakeFlows(Regime::kOld, number == 1 ? 200 : 1000, random),
+                                          1000 * number, false);
+      if (number == 1) window.set_flows(4000);
+      v1::WindowSummary summary;
+      summary.set_number(number);
+      summary.set_flows(window.flows());
+      tables.windows.Add(summary, window, Time());
+    }
+    AnalystEvidence analyst({}, 1);
+    const auto ask = [&](int count) {
+      return analyst.Answer({.key = {1, v1::PURPOSE_PROBE}, .count = count}, tables, Time());
+    };
+    EXPECT_EQ(ask(300).skewed_from, std::nullopt);
+    const auto of_large_window = [](const OpenRequest& open) {
+      return open.request.flow_id().starts_with("test-1");
+    };
+    EXPECT_NEAR(std::ranges::count_if(tables.requests.ListOpen(v1::PURPOSE_PROBE, {}, 300),
+                                      of_large_window),
+                150, 20);
+    EXPECT_EQ(ask(600).skewed_from, 300);
+    return absl::OkStatus();
+  }));
 }
 
 TEST(ContestedProbe, CertifiesABetterChallengerThoughATenthOfAnswersAreUnsure) {

@@ -8,8 +8,9 @@
 
 #include "lib/adapt/training.h"
 #include "lib/base/statistics.h"
+#include "lib/gate/bernstein.h"
 #include "lib/gate/contested.h"
-#include "lib/gate/gate.h"
+#include "lib/gate/point.h"
 #include "lib/study/roles.h"
 
 namespace driftgate {

@@ -1,13 +1,14 @@
 // The point estimate: commit if the challenger's balanced accuracy on the probe reaches the
 // incumbent's plus a margin. `strict` rejects a tie. Neither bounds its errors.
+#pragma once
+
 #include <fmt/core.h>
 
 #include "lib/gate/gate.h"
 
 namespace driftgate {
-namespace {
 
-v1::Decision CompareEstimates(const ProbeLook& look, bool tie_commits) {
+inline v1::Decision CompareEstimates(const GateEvidence& look, bool tie_commits) {
   v1::Decision decision;
   Tally(look.outcomes, decision);
   const double needed = decision.incumbent_accuracy() + look.margin;
@@ -22,10 +23,12 @@ v1::Decision CompareEstimates(const ProbeLook& look, bool tie_commits) {
   return decision;
 }
 
-}  // namespace
+inline v1::Decision DecidePoint(const GateEvidence& look) { return CompareEstimates(look, true); }
 
-v1::Decision DecidePoint(const ProbeLook& look) { return CompareEstimates(look, true); }
+inline v1::Decision DecideStrict(const GateEvidence& look) { return CompareEstimates(look, false); }
 
-v1::Decision DecideStrict(const ProbeLook& look) { return CompareEstimates(look, false); }
+inline constexpr Gate kPointGate{.needs = {EvidenceKind::kProbe}, .decide = DecidePoint};
+inline constexpr Gate kStrictGate{.needs = {EvidenceKind::kProbe}, .decide = DecideStrict};
+inline constexpr Gate kHoldoutGate{.needs = {EvidenceKind::kHoldout}, .decide = DecidePoint};
 
 }  // namespace driftgate

@@ -2,6 +2,8 @@
 // holds at every look at once and tightens when the two models mostly agree. `bernstein` bounds the
 // mean gain; `vbc-sg` bounds it in each class, and so the gain in balanced accuracy. Both commit
 // above zero, reject below it and are otherwise undecided.
+#pragma once
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -12,9 +14,8 @@
 #include "lib/gate/gate.h"
 
 namespace driftgate {
-namespace {
 
-v1::Decision DecideByInterval(double lower, double upper, const ProbeLook& look) {
+inline v1::Decision DecideByInterval(double lower, double upper, const GateEvidence& look) {
   const v1::Ruling ruling = lower > 0   ? v1::RULING_COMMIT
                             : upper < 0 ? v1::RULING_REJECT
                                         : v1::RULING_UNDECIDED;
@@ -22,15 +23,15 @@ v1::Decision DecideByInterval(double lower, double upper, const ProbeLook& look)
       ruling,
       fmt::format(
           "the gain lies between {:+.1f} and {:+.1f} points on {} probe flows, at level {:.3g}",
-          100 * lower, 100 * upper, look.outcomes.size(), look.alpha));
+          100 * lower, 100 * upper, look.outcomes.size(), look.alpha),
+      /*certified=*/lower > 0);
   decision.set_lower_bound(lower);
   decision.set_upper_bound(upper);
   return decision;
 }
 
-}  // namespace
-
-double BernsteinLowerBound(std::span<const double> gains, double alpha) {
+// `gains` lie in [-1, 1].
+inline double BernsteinLowerBound(std::span<const double> gains, double alpha) {
   if (gains.empty()) return -1;
   const double surprise = std::log(1 / alpha);
   // Each starts with one imagined observation, and bets use only what came before.
@@ -52,19 +53,19 @@ double BernsteinLowerBound(std::span<const double> gains, double alpha) {
   return 2 * (winnings - surprise) / stakes - 1;
 }
 
-double BernsteinUpperBound(std::span<const double> gains, double alpha) {
+inline double BernsteinUpperBound(std::span<const double> gains, double alpha) {
   std::vector<double> losses(gains.size());
   std::ranges::transform(gains, losses.begin(), std::negate());
   return -BernsteinLowerBound(losses, alpha);
 }
 
-v1::Decision DecideBernstein(const ProbeLook& look) {
+inline v1::Decision DecideBernstein(const GateEvidence& look) {
   const std::vector<double> gains = Gains(look.outcomes);
   return DecideByInterval(BernsteinLowerBound(gains, look.alpha / 2),
                           BernsteinUpperBound(gains, look.alpha / 2), look);
 }
 
-v1::Decision DecideVbcSg(const ProbeLook& look) {
+inline v1::Decision DecideVbcSg(const GateEvidence& look) {
   std::array<std::vector<double>, 2> by_class;
   for (const ProbeOutcome& outcome : look.outcomes) {
     by_class[outcome.attack ? 1 : 0].push_back(outcome.gain());
@@ -77,5 +78,12 @@ v1::Decision DecideVbcSg(const ProbeLook& look) {
   }
   return DecideByInterval(lower, upper, look);
 }
+
+inline constexpr Gate kBernsteinGate{
+    .needs = {EvidenceKind::kProbe, Looks::kEachBlockAndLaterWindows},
+    .alpha = 0.10,
+    .decide = DecideBernstein};
+inline constexpr Gate kVbcSgGate{
+    .needs = kBernsteinGate.needs, .alpha = 0.10, .decide = DecideVbcSg};
 
 }  // namespace driftgate

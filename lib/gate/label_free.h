@@ -2,6 +2,8 @@
 // window. `atc` (average thresholded confidence, Garg et al. 2022) and `doc` (difference of
 // confidences, Guillory et al. 2021) estimate each model's accuracy on the window from its
 // confidence there and on its own validation rows. None bounds its errors.
+#pragma once
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -10,16 +12,13 @@
 #include "lib/gate/gate.h"
 
 namespace driftgate {
-namespace {
 
-constexpr double kDisagreementNeeded = 0.15;
-
-std::vector<double> Confidences(std::vector<double> probabilities) {
+inline std::vector<double> Confidences(std::vector<double> probabilities) {
   for (double& p : probabilities) p = std::max(p, 1 - p);
   return probabilities;
 }
 
-double ValidationAccuracy(const ModelView& model) {
+inline double ValidationAccuracy(const ModelView& model) {
   double right = 0;
   for (size_t i = 0; i < model.validation_attacks.size(); ++i) {
     right += (model.validation_probabilities[i] >= 0.5) == model.validation_attacks[i] ? 1 : 0;
@@ -27,8 +26,8 @@ double ValidationAccuracy(const ModelView& model) {
   return right / static_cast<double>(model.validation_attacks.size());
 }
 
-v1::Decision CompareByEstimate(const ModelView& incumbent, const ModelView& challenger,
-                               double (*estimate)(const ModelView&)) {
+inline v1::Decision CompareByEstimate(const ModelView& incumbent, const ModelView& challenger,
+                                      double (*estimate)(const ModelView&)) {
   if (incumbent.validation_attacks.empty() || challenger.validation_attacks.empty()) {
     return MakeDecision(v1::RULING_REJECT,
                         "a stripped model has no labelled rows to estimate its accuracy from");
@@ -45,9 +44,7 @@ v1::Decision CompareByEstimate(const ModelView& incumbent, const ModelView& chal
   return decision;
 }
 
-}  // namespace
-
-double AtcAccuracy(const ModelView& model) {
+inline double AtcAccuracy(const ModelView& model) {
   std::vector<double> validation = Confidences(model.validation_probabilities);
   std::ranges::sort(validation);
   const double cut = Quantile(validation, 1 - ValidationAccuracy(model));
@@ -56,12 +53,15 @@ double AtcAccuracy(const ModelView& model) {
          static_cast<double>(window.size());
 }
 
-double DocAccuracy(const ModelView& model) {
+inline double DocAccuracy(const ModelView& model) {
   return ValidationAccuracy(model) - (Mean(Confidences(model.validation_probabilities)) -
                                       Mean(Confidences(model.window_probabilities)));
 }
 
-v1::Decision DecideDisagreement(const ModelView& incumbent, const ModelView& challenger) {
+inline v1::Decision DecideDisagreement(const GateEvidence& evidence) {
+  constexpr double kDisagreementNeeded = 0.15;
+  const ModelView& incumbent = evidence.incumbent;
+  const ModelView& challenger = evidence.challenger;
   double differing = 0;
   for (size_t i = 0; i < incumbent.window_alerts.size(); ++i) {
     differing += incumbent.window_alerts[i] != challenger.window_alerts[i] ? 1 : 0;
@@ -73,12 +73,18 @@ v1::Decision DecideDisagreement(const ModelView& incumbent, const ModelView& cha
                   100 * kDisagreementNeeded));
 }
 
-v1::Decision DecideAtc(const ModelView& incumbent, const ModelView& challenger) {
-  return CompareByEstimate(incumbent, challenger, AtcAccuracy);
+inline v1::Decision DecideAtc(const GateEvidence& evidence) {
+  return CompareByEstimate(evidence.incumbent, evidence.challenger, AtcAccuracy);
 }
 
-v1::Decision DecideDoc(const ModelView& incumbent, const ModelView& challenger) {
-  return CompareByEstimate(incumbent, challenger, DocAccuracy);
+inline v1::Decision DecideDoc(const GateEvidence& evidence) {
+  return CompareByEstimate(evidence.incumbent, evidence.challenger, DocAccuracy);
 }
+
+inline constexpr Gate kDisagreementGate{.needs = {EvidenceKind::kWindow},
+                                        .decide = DecideDisagreement};
+inline constexpr Gate kAtcGate{.needs = {.kind = EvidenceKind::kWindow, .probabilities = true},
+                               .decide = DecideAtc};
+inline constexpr Gate kDocGate{.needs = kAtcGate.needs, .decide = DecideDoc};
 
 }  // namespace driftgate

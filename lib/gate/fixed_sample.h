@@ -1,6 +1,8 @@
-// Tests that hold their level only if the probe is looked at once. `lcb` takes a normal lower
-// confidence bound on the mean gain, so its level is approximate; `mcnemar` is the one-sided exact
-// binomial test on the flows where just one model is right.
+// Tests that look at a probe once. `lcb` takes a normal lower confidence bound on the mean gain. On
+// a small probe that errs more often than its level says, so it certifies nothing. `mcnemar` is the
+// one-sided exact binomial test on the flows where just one model is right.
+#pragma once
+
 #include <algorithm>
 
 #include <fmt/core.h>
@@ -12,7 +14,7 @@
 
 namespace driftgate {
 
-v1::Decision DecideLcb(const ProbeLook& look) {
+inline v1::Decision DecideLcb(const GateEvidence& look) {
   const std::vector<double> gains = Gains(look.outcomes);
   const double z = quantile(complement(boost::math::normal(), look.alpha));
   const double lower = gains.size() < 2 ? -1 : Mean(gains) - z * StandardError(gains);
@@ -24,13 +26,13 @@ v1::Decision DecideLcb(const ProbeLook& look) {
   return decision;
 }
 
-double McNemarPValue(std::span<const double> gains) {
+inline double McNemarPValue(std::span<const double> gains) {
   const auto wins = static_cast<double>(std::ranges::count(gains, 1));
   const auto losses = static_cast<double>(std::ranges::count(gains, -1));
   return wins == 0 ? 1 : cdf(boost::math::binomial(wins + losses, 0.5), losses);
 }
 
-v1::Decision DecideMcNemar(const ProbeLook& look) {
+inline v1::Decision DecideMcNemar(const GateEvidence& look) {
   const std::vector<double> gains = Gains(look.outcomes);
   const double p = McNemarPValue(gains);
   v1::Decision decision = MakeDecision(
@@ -39,7 +41,13 @@ v1::Decision DecideMcNemar(const ProbeLook& look) {
                   "p = {:.3g} against a level of {:.3g}",
                   std::ranges::count(gains, 1), std::ranges::count(gains, -1), p, look.alpha));
   decision.set_p_value(p);
+  // The test assumes a size that was fixed beforehand, and a wait for a missing class is not.
+  decision.set_certified(p <= look.alpha && std::ssize(gains) <= look.size);
   return decision;
 }
+
+inline constexpr Gate kLcbGate{.needs = {EvidenceKind::kProbe}, .alpha = 0.10, .decide = DecideLcb};
+inline constexpr Gate kMcNemarGate{
+    .needs = {EvidenceKind::kProbe}, .alpha = 0.05, .decide = DecideMcNemar};
 
 }  // namespace driftgate
