@@ -17,6 +17,6 @@ foreach(source ${fuzzers})
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   # Only the libraries whose headers it includes are built.
   file(STRINGS ${source} libraries REGEX "^#include \"lib/")
-  list(TRANSFORM libraries REPLACE "^.*/([a-z]+)/[a-z_]+\\.h\".*$" "driftgate_\\1")
+  list(TRANSFORM libraries REPLACE "^#include \"lib/([a-z]+)/.*$" "driftgate_\\1")
   target_link_libraries(${name} PRIVATE ${libraries})
 endforeach()

@@ -20,6 +20,8 @@ inline void RequireSoundText(const FlowBatch& batch) {
     Require(std::ranges::all_of(flow.numbers(), [](double x) { return std::isfinite(x); }),
             "features are finite");
   }
+  for (const Sighting& sighting : batch.sightings())
+    Require(SightingFromProto(ToProto(sighting)).ok(), "the daemon would take the sighting");
 }
 
 inline void ReadAsFile(std::string_view text, const InputOptions& options) {
@@ -58,8 +60,10 @@ inline std::string ReadByLine(std::string_view text, const InputOptions& options
     std::ranges::copy(line, padded.begin());
     if (!line.empty() && !(*parser)->Parse({padded.data(), line.size()}, number, batch).ok()) break;
   }
+  (*parser)->Flush(batch, SIZE_MAX);
   RequireSoundText(batch);
   std::string flows;
+  for (const Sighting& sighting : batch.sightings()) flows += ToProto(sighting).SerializeAsString();
   for (size_t row = 0; row < batch.size(); ++row) {
     v1::Flow flow;
     batch.ToProto(row, flow);
@@ -70,9 +74,10 @@ inline std::string ReadByLine(std::string_view text, const InputOptions& options
 
 inline void FuzzText(const uint8_t* data, size_t size, const std::string& format) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  InputOptions options{.format = format, .on_signature = [](const SignatureAlert& alert) {
-                         Require(alert.flow.start.has_value(), "an alert has its time");
-                       }};
+  InputOptions options{
+      .format = format, .sightings = true, .on_signature = [](const SignatureAlert& alert) {
+        Require(alert.flow.start.has_value(), "an alert has its time");
+      }};
   ReadAsFile(text, options);
   // What is learnt about times is not kept across a restart, so it is settled here.
   options.csv.date_order = "dmy";

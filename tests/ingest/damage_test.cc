@@ -87,7 +87,7 @@ TEST_F(DamageTest, AFileThatCannotBeReadIsNamedForWhatItIs) {
   const std::string zeros(600, '\0');
   for (const auto& [bytes, advice] : std::map<std::string, std::string>{
            {"\x0c\xa5\x02" + zeros, "nfdump -r"},
-           {std::string("\x83\x10\0\x20\xe5\x71\x2d\xcb", 8) + zeros, "ra -r"},
+           {std::string("\x83\x10\0\x20\0\0\0\0\xe5\x71\x2d\xcb", 12) + zeros, "ra -r"},
            {"snoop" + zeros, "editcap"},
            {"PAR1" + zeros, "Parquet"},
            {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},

@@ -1,4 +1,5 @@
 // Folders as Zeek and Suricata leave them, read at once and followed.
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -109,6 +110,13 @@ TEST_F(FoldersTest, ASecondWriterOrACopyAddsOnlyWhatItAloneHas) {
   EXPECT_THAT(skipped(), ElementsAre(Pair("copy_of_a_log", 1), Pair("logged_twice", 2)));
 }
 
+TEST_F(FoldersTest, TablesWithTimesAreReadByTimeAndOneThatOnlyBeginsAlikeIsNoCopy) {
+  Write("Friday.csv", "id,start,x\nfri,2026-03-06T10:00:00Z,1\n");
+  Write("Monday.csv", "id,start,x\nmon,2026-03-02T10:00:00Z,1\na,2026-03-02T11:00:00Z,1\n");
+  Write("Monday2.csv", "id,start,x\nmon,2026-03-02T10:00:00Z,1\nb,2026-03-02T12:00:00Z,1\n");
+  EXPECT_THAT(ReadFolder(), ElementsAre("mon", "mon", "a", "b", "fri"));
+}
+
 TEST_F(FoldersTest, ReadsATarArchiveAsAFolder) {
   const std::string packed =
       Text(Write("x.gz", ConnHeader() + ConnRow("a", 5)).substr(scratch_.Path("").size()));
@@ -148,6 +156,35 @@ TEST_F(FoldersTest, AFollowerThatKeepsRestartingGivesWhatOneReadGives) {
   ASSERT_GT(expected.size(), 4000);
   EXPECT_EQ(FollowAll(1000, false), expected);
   EXPECT_EQ(FollowAll(97, true), expected);
+}
+
+TEST_F(FoldersTest, EveryTlsNameOfARealLogComesBeforeItsFlow) {
+  SKIP_WITHOUT_TEST_DATA();
+  ASSERT_OK(ReadFiles({TestData("data/timelines/trickbot.conn.log.gz"),
+                       TestData("data/timelines/names/trickbot")}));
+  std::vector<NameSighting> names;
+  std::map<std::pair<IpAddress, IpAddress>, std::vector<std::pair<Time, Time>>> flows_so_far;
+  int64_t late = 0;
+  while (!batch_.blank()) {
+    auto sighting = batch_.sightings().begin();
+    for (size_t row = 0; row <= batch_.size(); ++row) {
+      for (; sighting != batch_.sightings().end() && sighting->before_row == row; ++sighting) {
+        const NameSighting& name = std::get<NameSighting>(sighting->what);
+        if (name.source != v1::NAME_SOURCE_TLS) continue;
+        names.push_back(name);
+        late += std::ranges::count_if(
+            flows_so_far[{name.client, name.addresses[0]}],
+            [&](const auto& span) { return span.first <= name.time && name.time <= span.second; });
+      }
+      if (row == batch_.size()) break;
+      const FlowRecord& flow = batch_.record(row);
+      flows_so_far[{flow.src_ip, flow.dest_ip}].emplace_back(*flow.start, *flow.end);
+    }
+    batch_.Reset(inputs_->schema());
+    ASSERT_OK(inputs_->Read(batch_, SIZE_MAX));
+  }
+  EXPECT_THAT(names, testing::Not(IsEmpty()));
+  EXPECT_EQ(late, 0);
 }
 
 TEST_F(FoldersTest, ReadsADayOfZeekctlFolders) {

@@ -117,6 +117,11 @@ TEST_F(LogsTest, HandsOnSuricatasAlerts) {
   EXPECT_EQ(FormatTime(*alerts[0].flow.start), "2024-03-04T10:00:02.000000Z");
 }
 
+TEST_F(LogsTest, KnowsTheMonitorsNamesOfRareProtocols) {
+  ASSERT_OK(Read(With(kEve, {{"TCP", "IPv6"}})));
+  EXPECT_EQ(batch_.record(0).proto, 41);
+}
+
 TEST_F(LogsTest, SaysWhenAProtocolIsUnknown) {
   for (const std::string& log : {With(kArgus, {{"tcp", "tcp."}}), With(kEve, {{"TCP", "tcp."}})}) {
     ASSERT_OK(Read(log));

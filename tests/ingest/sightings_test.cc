@@ -35,6 +35,7 @@ TEST_F(SightingsTest, ZeeksHistoryOrElseItsStateGivesTheOutcome) {
            {"OTH", "HR", v1::OUTCOME_MIDSTREAM},
            {"OTH", "C", v1::OUTCOME_UNANSWERED},
            {"S0", "-", v1::OUTCOME_UNANSWERED},
+           {"REJ", "Qr", v1::OUTCOME_REFUSED},
            {"REJ", "-", v1::OUTCOME_REFUSED},
            {"S1", "-", v1::OUTCOME_ANSWERED},
            {"OTH", "-", v1::OUTCOME_MIDSTREAM}}) {

@@ -12,13 +12,28 @@
 namespace driftgate {
 namespace {
 
-int64_t TextLength(const InputFile& file) {
-  const auto stream = ByteStream::OpenAny(file);
-  std::string piece(1 << 16, '\0');
-  int64_t length = 0;
-  while (const size_t size = stream.ok() ? (*stream)->Read(piece) : 0)
-    length += static_cast<int64_t>(size);
-  return length;
+// The one whose text goes on after all of the other's, or the first if they are the same. Null if
+// neither is a copy of the other.
+const FileSurvey* WholeOf(const FileSurvey& first, const FileSurvey& second) {
+  std::error_code not_a_path;
+  if (std::filesystem::equivalent(first.file.path, second.file.path, not_a_path)) return &first;
+  const auto one = ByteStream::OpenAny(first.file, kSurveyBytes);
+  const auto other = ByteStream::OpenAny(second.file, kSurveyBytes);
+  if (!one.ok() || !other.ok()) return nullptr;
+  const auto next_piece = [](ByteStream& stream) {
+    std::string piece(kSurveyBytes, '\0');
+    size_t size = 0;
+    while (const size_t more = stream.Read(std::span(piece).subspan(size))) size += more;
+    piece.resize(size);
+    return piece;
+  };
+  for (;;) {
+    const std::string ours = next_piece(**one);
+    const std::string theirs = next_piece(**other);
+    if (ours == theirs && !ours.empty()) continue;
+    if (ours.starts_with(theirs)) return &first;
+    return theirs.starts_with(ours) ? &second : nullptr;
+  }
 }
 
 class Planner {
@@ -89,7 +104,7 @@ class Planner {
         continue;
       }
       ASSIGN_OR_RETURN(const auto stream, ByteStream::OpenAny(file));
-      ASSIGN_OR_RETURN(const auto members, At(file.name(), UnpackTar(*stream, file.path)));
+      ASSIGN_OR_RETURN(const auto members, At(file.name(), archives_.Unpack(*stream, file.path)));
       RETURN_IF_ERROR(SurveyAll(members, surveys));
     }
     return absl::OkStatus();
@@ -142,15 +157,18 @@ class Planner {
     std::map<uint64_t, size_t> places;
     std::vector<FileSurvey> kept;
     for (FileSurvey& log : logs) {
-      const auto [place, is_new] = places.try_emplace(log.fingerprint, kept.size());
-      if (is_new || log.fingerprint == 0) {
+      const size_t place = places.try_emplace(log.fingerprint, kept.size()).first->second;
+      const bool is_new = place == kept.size() || log.fingerprint == 0;
+      const FileSurvey* whole = is_new ? nullptr : WholeOf(kept[place], log);
+      if (whole == nullptr) {
         kept.push_back(std::move(log));
         continue;
       }
-      FileSurvey& longest = kept[place->second];
+      FileSurvey& longest = kept[place];
+      if (whole == &log) std::swap(log, longest);
+      // A log of names may be both given and found beside its conn log.
       std::error_code not_a_path;
       if (std::filesystem::equivalent(log.file.path, longest.file.path, not_a_path)) continue;
-      if (TextLength(log.file) > TextLength(longest.file)) std::swap(log, longest);
       if (context_.report.skipped.Add("copy_of_a_log")) {
         context_.Warn(
             fmt::format("{} is skipped as a copy of {}", log.file.name(), longest.file.name()));
@@ -172,6 +190,7 @@ class Planner {
 
   ReadContext& context_;
   InputPlan plan_;
+  TarUnpacker archives_;
   std::vector<FileSurvey> not_traffic_;
 };
 

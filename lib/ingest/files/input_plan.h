@@ -9,7 +9,7 @@ namespace driftgate {
 
 // What a command's INPUT arguments stand for, in the order in which it is to be read.
 struct InputPlan {
-  // The logs of a step are merged by time. Any other file is a step of its own.
+  // The logs and tables of a step are merged by time. Any other file is a step of its own.
   std::vector<std::vector<FileSurvey>> steps;
   // The logs of names and of open connections, which go with every step.
   std::vector<FileSurvey> beside;

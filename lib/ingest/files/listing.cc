@@ -20,8 +20,8 @@ std::string UncompressedName(const std::filesystem::path& path) {
   return compressed ? path.stem() : path.filename();
 }
 
-absl::Status ListInto(const std::filesystem::path& folder, std::set<std::filesystem::path>& visited,
-                      std::vector<std::string>& files) {
+absl::Status ListInto(const std::filesystem::path& folder, const FaultPolicy& on_fault,
+                      std::set<std::filesystem::path>& visited, std::vector<std::string>& files) {
   std::error_code error;
   if (!visited.insert(std::filesystem::canonical(folder, error)).second) return absl::OkStatus();
   std::vector<std::filesystem::path> below;
@@ -35,10 +35,14 @@ absl::Status ListInto(const std::filesystem::path& folder, std::set<std::filesys
     if (files.size() + visited.size() > kMaxListedFiles)
       return FailedPrecondition("it is over the limit of {} files", kMaxListedFiles);
   }
-  if (error && error != std::errc::no_such_file_or_directory)
-    return FailedPrecondition("cannot list {}: {}", Printable(folder.native()), error.message());
+  if (error && error != std::errc::no_such_file_or_directory) {
+    const absl::Status fault =
+        FailedPrecondition("cannot list {}: {}", Printable(folder.native()), error.message());
+    return visited.size() == 1 ? fault : on_fault(fault);
+  }
   std::ranges::sort(below);
-  for (const std::filesystem::path& next : below) RETURN_IF_ERROR(ListInto(next, visited, files));
+  for (const std::filesystem::path& next : below)
+    RETURN_IF_ERROR(ListInto(next, on_fault, visited, files));
   return absl::OkStatus();
 }
 
@@ -61,10 +65,11 @@ bool IsNamedAsArchive(const std::string& name) {
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> FilesUnder(const std::string& folder) {
+absl::StatusOr<std::vector<std::string>> FilesUnder(const std::string& folder,
+                                                    const FaultPolicy& on_fault) {
   std::set<std::filesystem::path> visited;
   std::vector<std::string> files;
-  RETURN_IF_ERROR(ListInto(folder, visited, files));
+  RETURN_IF_ERROR(ListInto(folder, on_fault, visited, files));
   std::ranges::sort(files);
   return files;
 }

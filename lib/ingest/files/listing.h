@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,8 +16,11 @@ namespace driftgate {
 inline constexpr size_t kMaxListedFiles = 500'000;
 
 // The regular files in a folder and in those below it, by name. Hidden ones are left out, and a
-// folder that links make appear twice is listed once.
-absl::StatusOr<std::vector<std::string>> FilesUnder(const std::string& folder);
+// folder that links make appear twice is listed once. `on_fault` decides whether a folder
+// below that cannot be listed is an error.
+using FaultPolicy = std::function<absl::Status(const absl::Status&)>;
+absl::StatusOr<std::vector<std::string>> FilesUnder(const std::string& folder,
+                                                    const FaultPolicy& on_fault = std::identity());
 
 // The paths that Zeek would give the logs of names and of open connections that go with a conn log:
 // "a/dns.01.log" for "a/conn.01.log.gz", which need not exist.

@@ -57,14 +57,13 @@ void SurveyText(std::string_view head, const InputOptions& options, FileSurvey& 
   (*parser)->ListOpenConnections();
   FlowBatch batch((*parser)->schema());
   const size_t first_end = ParseFirstRecords(head, **parser, batch);
-  const std::optional<Time> first = EarliestIn(batch);
-  if (first) survey.fingerprint = StableHash(head.substr(0, first_end));
+  survey.first = EarliestIn(batch);
+  if (survey.first) survey.fingerprint = StableHash(head.substr(0, first_end));
   survey.fingerprint_bytes = first_end;
   survey.has_flows = !batch.empty();
   survey.has_addresses = survey.has_flows && !batch.record(0).src_ip.empty();
   if ((*parser)->schema().feature_set() == kTableFeatures) return;
   survey.content = (*parser)->content();
-  survey.first = first;
   if (survey.content == FileContent::kOtherLog) survey.cause = "Zeek's other logs hold no flows";
   if (survey.content == FileContent::kFlows && (*parser)->has_unique_ids())
     survey.writer = StableHash(SeriesOf(survey.file.path) + (head.starts_with('{') ? "{" : ""));

@@ -42,15 +42,17 @@ bool LooksLikeTar(std::string_view head) {
          (head[262] == '\0' || head[264] == '\0');
 }
 
-absl::StatusOr<std::vector<InputFile>> UnpackTar(ByteStream& stream, const std::string& path) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<std::FILE> copy, NamelessFile());
+absl::StatusOr<std::vector<InputFile>> TarUnpacker::Unpack(ByteStream& stream,
+                                                           const std::string& path) {
+  if (!copy_) {
+    ASSIGN_OR_RETURN(copy_, NamelessFile());
+  }
   const File bytes = stream.AsFile();
   const std::unique_ptr<archive, int (*)(archive*)> tar(archive_read_new(), archive_read_free);
   archive_read_support_format_tar(tar.get());
   std::vector<InputFile> members;
   std::string piece(kTarPieceBytes, '\0');
   archive_entry* entry = nullptr;
-  int64_t copied = 0;
   la_ssize_t result = archive_read_open_FILE(tar.get(), bytes.get());
   while (result == ARCHIVE_OK) {
     result = archive_read_next_header(tar.get(), &entry);
@@ -62,13 +64,13 @@ absl::StatusOr<std::vector<InputFile>> UnpackTar(ByteStream& stream, const std::
     if (archive_entry_filetype(entry) != AE_IFREG || IsHiddenMember(name)) continue;
     if (members.size() == kMaxListedFiles)
       return InvalidArgument("it is over the limit of {} files", kMaxListedFiles);
-    const int64_t offset = copied;
+    const int64_t offset = copied_;
     while ((result = archive_read_data(tar.get(), piece.data(), piece.size())) > 0) {
-      if (std::fwrite(piece.data(), result, 1, copy.get()) != 1)
+      if (std::fwrite(piece.data(), result, 1, copy_.get()) != 1)
         return FileError("unpack it into", "TMPDIR");
-      copied += result;
+      copied_ += result;
     }
-    members.push_back({path + "/" + name, copy, offset, copied - offset});
+    members.push_back({path + "/" + name, copy_, offset, copied_ - offset});
   }
   // The checksum of the compression comes after the archive's own end.
   while (stream.Read(piece) > 0) continue;
@@ -77,7 +79,7 @@ absl::StatusOr<std::vector<InputFile>> UnpackTar(ByteStream& stream, const std::
     const char* cause = archive_error_string(tar.get());
     return DataLoss("cannot read to the end: {}", cause != nullptr ? cause : "it is cut short");
   }
-  if (std::fflush(copy.get()) != 0) return FileError("unpack it into", "TMPDIR");
+  if (std::fflush(copy_.get()) != 0) return FileError("unpack it into", "TMPDIR");
   std::ranges::stable_sort(members, {}, &InputFile::path);
   return members;
 }

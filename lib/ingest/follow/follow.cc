@@ -23,6 +23,7 @@ constexpr Duration kScanInterval = std::chrono::milliseconds(250);
 constexpr Duration kScanIntervalPerFile = std::chrono::microseconds(200);
 // A writer goes on adding to a rotated file until it is told to reopen its log.
 constexpr Duration kRotationGrace = std::chrono::seconds(30);
+constexpr Duration kSearchInterval = std::chrono::seconds(10);
 constexpr size_t kMaxHeldFiles = 64;
 constexpr size_t kSurveysPerPoll = 2048;
 
@@ -110,16 +111,16 @@ class Follower final : public LiveSource {
     ++scans_;
     std::vector<std::string> paths = {path_};
     if (context_.is_folder) {
-      ASSIGN_OR_RETURN(paths, FilesUnder(path_));
+      const auto warn = [&](const absl::Status& fault) {
+        context_.reading.Warn(MessageOf(fault));
+        return absl::OkStatus();
+      };
+      ASSIGN_OR_RETURN(paths, FilesUnder(path_, warn));
     } else if (context_.reading.options.sightings) {
       std::ranges::copy(SiblingLogs(path_), std::back_inserter(paths));
     }
     for (const std::string& path : paths) Found(path, /*is_rotated=*/false);
-    if (const auto since = register_.OldestModified(); since && !context_.is_folder) {
-      paths = context_.reading.options.sightings ? SiblingNames(path_) : std::vector<std::string>();
-      paths.push_back(path_);
-      for (const std::string& path : RotatedLogs(paths, *since)) Found(path, /*is_rotated=*/true);
-    }
+    if (!context_.is_folder) ListRotated();
     for (const auto& [id, entry] : files_) {
       const bool can_be_read = entry.scan == scans_ || entry.file->survey.file.opened;
       if (entry.file->needs_survey && can_be_read) unsurveyed_.push_back(entry.file);
@@ -129,6 +130,26 @@ class Follower final : public LiveSource {
     ChooseHeldFiles();
     scanning_ = true;
     return absl::OkStatus();
+  }
+
+  // The folders of archives are large, so they are searched only now and then, and whenever a
+  // followed name has come to hold something else.
+  void ListRotated() {
+    const bool has_changed = std::ranges::any_of(files_, [&](const auto& entry) {
+      const WatchedFile& file = *entry.second.file;
+      return entry.second.scan == scans_ ? file.needs_survey
+                                         : entry.second.scan == scans_ - 1 && !file.is_rotated;
+    });
+    if (has_changed || !searched_ ||
+        std::chrono::abs(context_.now - *searched_) >= kSearchInterval) {
+      searched_ = context_.now;
+      std::vector<std::string> logs = {path_};
+      if (context_.reading.options.sightings)
+        std::ranges::copy(SiblingNames(path_), std::back_inserter(logs));
+      const std::optional<int64_t> since = register_.OldestModified();
+      rotated_ = since ? RotatedLogs(logs, *since) : std::vector<std::string>();
+    }
+    for (const std::string& path : rotated_) Found(path, /*is_rotated=*/true);
   }
 
   void Found(const std::string& path, bool is_rotated) {
@@ -144,7 +165,10 @@ class Follower final : public LiveSource {
     // A file that was followed by name is finished under any name.
     file->is_rotated = is_rotated && (is_new || file->log != nullptr || !file->survey.file.opened ||
                                       file->is_rotated);
-    if (!is_rotated) file->listed = context_.now;
+    if (!is_rotated) {
+      file->listed = context_.now;
+      file->is_retired = false;
+    }
     file->Observe(info, context_.now);
     if (is_new && register_.AttachIfUnchanged(file)) {
       file->needs_survey = false;
@@ -207,7 +231,7 @@ class Follower final : public LiveSource {
   absl::Status SurveyMembers(const WatchedFile& archive) {
     const InputFile& tar = archive.survey.file;
     ASSIGN_OR_RETURN(const auto stream, ByteStream::OpenAny(tar));
-    ASSIGN_OR_RETURN(const auto members, At(tar.name(), UnpackTar(*stream, tar.path)));
+    ASSIGN_OR_RETURN(const auto members, At(tar.name(), TarUnpacker().Unpack(*stream, tar.path)));
     for (const InputFile& member : members) {
       const FileStamp stamp{StableHash(member.path), member.size, archive.stamp.modified_nanos};
       const auto file = std::make_shared<WatchedFile>(
@@ -312,6 +336,9 @@ class Follower final : public LiveSource {
   std::vector<FileSurvey> not_traffic_;
   int64_t scans_ = 0;
   std::optional<Time> scanned_;
+  // The last search for rotated files, and what it found.
+  std::optional<Time> searched_;
+  std::vector<std::string> rotated_;
   std::string last_fault_;
   bool among_monitors_ = false;
   bool drained_ = false;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "lib/ingest/files/listing.h"
-
 namespace driftgate {
 
 void FollowContext::Report(WatchedFile& file, const absl::Status& fault) {
@@ -42,10 +40,6 @@ void FollowedLog::Attach(const std::shared_ptr<WatchedFile>& file, bool read_bef
     place_.set_fingerprint(survey_.fingerprint);
     place_.set_content(static_cast<uint32_t>(survey_.content));
     if (survey_.first) place_.set_first_micros(survey_.first->time_since_epoch().count());
-  }
-  if (survey_.first) {
-    Time& latest = context_.latest_starts[SeriesOf(file->survey.file.path)];
-    latest = std::max(latest, *survey_.first);
   }
   if (files_.size() > 1 || place_.inode() == file->stamp.inode) return;
   place_.set_inode(file->stamp.inode);
@@ -97,9 +91,8 @@ bool FollowedLog::OpenFileWithNews() {
     if (opened.value_or(false)) {
       CloseTail();
       current_ = file;
-      tail_ = std::make_unique<FileTail>(file->survey.file,
-                                         file->survey.is_compressed || file->is_member,
-                                         survey_.content, ahead_, context_.reading);
+      tail_ = std::make_unique<FileTail>(file->survey.file, file->is_finished(), survey_.content,
+                                         ahead_, context_.reading);
       return true;
     }
     // The next scan finds it under its new name, or tries it again.
@@ -107,11 +100,6 @@ bool FollowedLog::OpenFileWithNews() {
     file->needs_survey = true;
   }
   return false;
-}
-
-bool FollowedLog::IsFinished(const WatchedFile& file) const {
-  return file.survey.is_compressed || file.is_member || file.IsQuiet(context_.now) ||
-         (survey_.first && survey_.first < context_.latest_starts[SeriesOf(file.survey.file.path)]);
 }
 
 std::optional<StagedLog::Supply> FollowedLog::ReadTail(FlowBatch& stage, size_t limit) {
@@ -125,7 +113,7 @@ std::optional<StagedLog::Supply> FollowedLog::ReadTail(FlowBatch& stage, size_t 
   if (stop.ok() && *stop == Stop::kBusy) return Supply::kBusy;
   if (stop.ok() && *stop == Stop::kNoMoreLines) {
     const bool as_before = std::exchange(flush_at_, std::nullopt).has_value();
-    if (tail_->HoldsBack() && (as_before || IsFinished(file))) {
+    if (tail_->HoldsBack() && (as_before || file.is_finished() || file.IsQuiet(context_.now))) {
       place_.set_flushed_at(tail_->offset());
       tail_->Flush(stage, limit);
       return Supply::kReady;
@@ -182,7 +170,7 @@ void FollowedLog::OnStageTaken() {
 }
 
 bool FollowedLog::EndsMidLine(const WatchedFile& file) const {
-  return !file.survey.is_compressed && !file.is_member && file.last_fault.empty() &&
+  return !file.is_finished() && file.last_fault.empty() &&
          place_.offset() + file.survey.file.offset < file.stamp.size;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,8 +24,6 @@ struct FollowContext {
   // Whether a file has turned out to hold another log than it did.
   bool needs_scan = false;
   std::deque<absl::Status> faults;
-  // For each SeriesOf, when its latest log begins.
-  std::map<std::string, Time> latest_starts;
   std::string buffer;
 };
 
@@ -69,7 +66,6 @@ class FollowedLog final : public StagedLog {
   void CloseTail();
   // Returns nothing once the file in hand has no more to give.
   std::optional<Supply> ReadTail(FlowBatch& stage, size_t limit);
-  bool IsFinished(const WatchedFile& file) const;
 
   FollowContext& context_;
   // Before the present stage.

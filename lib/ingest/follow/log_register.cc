@@ -85,9 +85,14 @@ void LogRegister::Attach(const std::shared_ptr<WatchedFile>& file) {
 }
 
 std::optional<int64_t> LogRegister::OldestModified() const {
+  // A log of names is rotated with its conn log, though it may have been written a while before.
+  constexpr int64_t kHourNanos = int64_t{3600} * 1'000'000'000;
   std::optional<int64_t> oldest;
-  for (const auto& log : logs_)
-    oldest = std::min(oldest.value_or(INT64_MAX), log->place().modified_nanos());
+  for (const auto& log : logs_) {
+    if (log->survey().is_beside_flows()) continue;
+    const int64_t modified = std::max(log->place().modified_nanos(), kHourNanos);
+    oldest = std::min(oldest.value_or(INT64_MAX), modified - kHourNanos);
+  }
   return oldest;
 }
 

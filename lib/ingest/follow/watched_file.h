@@ -26,6 +26,8 @@ struct FileStamp {
 struct WatchedFile {
   // Takes note of a new stamp. Returns whether it differs.
   bool Observe(const struct stat& info, Time now);
+  // Whether it is of a kind that no lines are added to.
+  bool is_finished() const { return survey.is_compressed || is_member; }
   // Whether its writer seems to have stopped.
   bool IsQuiet(Time now) const;
 

@@ -57,13 +57,18 @@ constexpr auto kByMagic = std::to_array<ForeignFile>({
 constexpr auto kByText = std::to_array<ForeignFile>({
     {">== Total ===", "Zeek's summary of connections; read the conn log beside it"},
     {"  [**] [", "a fast alert log, which holds no flows; read Suricata's eve.json"},
+    {"StartTime      Flgs  Proto",
+     "ra's output for a terminal; print it with ra -n -u -c , -s +spkts +sbytes +dur"},
     {"(uptime: ", "Suricata's statistics, which hold no flows; read its eve.json"},
 });
 
-// Argus begins with a management record that has this cookie.
+// Argus begins with a management record that has the cookie of its version: 2, 3 or 5.
 bool IsArgusData(std::string_view head) {
-  return head.size() >= 8 &&
-         (head.substr(4, 4) == "\xe5\x71\x2d\xcb" || head.substr(4, 4) == "\xe5\x7a\x2d\xcb");
+  constexpr std::array kCookies = {"\xe5\x61\x7a\xcb"sv, "\xe5\x71\x2d\xcb"sv,
+                                   "\xe5\x71\x50\xcb"sv};
+  return std::ranges::any_of(kCookies, [&](std::string_view cookie) {
+    return head.substr(0, 12).find(cookie) != std::string_view::npos;
+  });
 }
 
 // A time, then a uid such as "CYl7H53iN6mY9NyXJ8".

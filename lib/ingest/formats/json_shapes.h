@@ -1,3 +1,6 @@
+// This stands before simdjson because it pays. `driftgate score --jobs 1` with trees, on 280,000
+// lines, takes 0.16 s of CPU for EVE and 0.14 s for Zeek's JSON. With an escape in each line, which
+// leaves them all to simdjson, it takes 0.23 s for either (medians of seven runs).
 #pragma once
 
 #include <array>

@@ -1,6 +1,7 @@
 #include "lib/ingest/formats/log_decoder.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -11,6 +12,33 @@ namespace driftgate {
 namespace {
 
 constexpr PacketStats kNoPackets;
+
+// The rarer protocols, as Suricata and Argus name them.
+std::optional<uint8_t> RareProtocol(std::string_view name) {
+  constexpr auto kNumbers = std::to_array<std::pair<std::string_view, uint8_t>>({{"hopopt", 0},
+                                                                                 {"ip", 0},
+                                                                                 {"ip-in-ip", 4},
+                                                                                 {"ipencap", 4},
+                                                                                 {"ipnip", 4},
+                                                                                 {"egp", 8},
+                                                                                 {"dccp", 33},
+                                                                                 {"ipv6", 41},
+                                                                                 {"ipv6-route", 43},
+                                                                                 {"ipv6-frag", 44},
+                                                                                 {"rsvp", 46},
+                                                                                 {"ipv6-nonxt", 59},
+                                                                                 {"ipv6-opts", 60},
+                                                                                 {"eigrp", 88},
+                                                                                 {"ospfigp", 89},
+                                                                                 {"etherip", 97},
+                                                                                 {"ipcomp", 108},
+                                                                                 {"l2tp", 115},
+                                                                                 {"udplite", 136}});
+  for (const auto& [known, number] : kNumbers) {
+    if (IsOneOf(name, {known})) return number;
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
@@ -124,6 +152,7 @@ uint64_t LogDecoder::Count(const LogField& field, uint64_t most) {
 void LogDecoder::Protocol(const LogField& field) {
   if (field.text.empty()) Reject(field, "a protocol");
   record_.proto = ParseProtocol(field.text);
+  if (!record_.proto) record_.proto = RareProtocol(field.text);
   if (record_.proto || spoiled_) return;
   rows_.Adjust("unknown_protocol", [&] {
     return fmt::format("{} is no known protocol, so the flow has no ports", Quote(field.text));

@@ -9,22 +9,22 @@
 namespace driftgate {
 namespace {
 
-// No shorter connection is listed as open, unless a site has changed Zeek's settings.
-constexpr Duration kShortestListed = std::chrono::minutes(5);
+// The scripts that list open connections wait for at least this long.
+constexpr Duration kShortestListed = std::chrono::minutes(1);
 
 bool NamesListing(std::string_view name) {
   return name.find("open_conn") != std::string_view::npos ||
          name.find("conn_long") != std::string_view::npos;
 }
 
-// Capitals are the originator's: S a SYN, H a SYN-ACK, A an ACK, D data, F a FIN, R a reset, and C
-// a packet with a wrong checksum, whose flags Zeek does not look at.
+// Capitals are the originator's: S or Q a SYN, H a SYN-ACK, A an ACK, D data, F a FIN, R a reset,
+// and C a packet with a wrong checksum, whose flags Zeek does not look at.
 v1::Outcome OutcomeOfHistory(std::string_view history) {
   const auto has = [&](std::string_view any) {
     return history.find_first_of(any) != std::string_view::npos;
   };
   if (has("h")) return v1::OUTCOME_ANSWERED;
-  if (has("S")) {
+  if (has("SQ")) {
     if (has("Aadf")) return v1::OUTCOME_ANSWERED;
   } else if (!history.starts_with('C') || has("HADFRadf")) {
     return v1::OUTCOME_MIDSTREAM;
