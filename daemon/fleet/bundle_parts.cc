@@ -8,6 +8,7 @@ namespace driftgate {
 namespace {
 
 constexpr size_t kPartBytes = 512 << 10;
+constexpr auto kDownloadTurn = std::chrono::seconds(2);
 
 template <typename Part>
 std::string PartKey(const std::string& sha256, Part part) {
@@ -27,18 +28,25 @@ absl::Status PurgeBundle(const NatsBucket& bucket, const std::string& sha256) {
   return bucket.Purge(PartKey(sha256, "*"));
 }
 
-absl::StatusOr<std::string> DownloadBundle(const NatsBucket& bucket,
-                                           const internal::BundleDigest& digest) {
-  std::string bytes;
-  for (int64_t at = 0; at < digest.model().size_bytes(); at += kPartBytes) {
+absl::Status ContinueDownload(const NatsBucket& bucket, const internal::BundleDigest& digest,
+                              std::string& bytes) {
+  const auto turn_ends = std::chrono::steady_clock::now() + kDownloadTurn;
+  const auto size = static_cast<size_t>(digest.model().size_bytes());
+  const absl::StatusOr<NatsBucket> parts = bucket.ForValuesOf(kPartBytes);
+  if (!parts.ok()) return absl::UnavailableError(parts.status().message());
+  for (const size_t before = bytes.size(); bytes.size() < size;) {
+    if (bytes.size() > before && std::chrono::steady_clock::now() > turn_ends)
+      return absl::DeadlineExceededError("its bundle is on its way");
+    const size_t number = bytes.size() / kPartBytes;
     ASSIGN_OR_RETURN(const std::optional<NatsBucket::Entry> part,
-                     bucket.Get(PartKey(digest.sha256(), at / kPartBytes)));
-    if (!part) return InvalidArgument("part {} of its bundle is missing", at / kPartBytes);
+                     parts->Get(PartKey(digest.sha256(), number)));
+    if (!part) return InvalidArgument("part {} of its bundle is missing", number);
     bytes += part->value;
+    if (part->value.size() != kPartBytes) break;
   }
   if (Sha256(bytes) != digest.sha256())
     return InvalidArgument("its bundle is not the one that was signed: it is forged or damaged");
-  return bytes;
+  return absl::OkStatus();
 }
 
 }  // namespace driftgate

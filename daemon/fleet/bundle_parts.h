@@ -13,8 +13,10 @@ absl::Status UploadBundle(const NatsBucket& bucket, const std::string& sha256,
                           std::string_view bytes);
 absl::Status PurgeBundle(const NatsBucket& bucket, const std::string& sha256);
 
-// Fails with InvalidArgument unless the parts make up the very bytes that `digest` names.
-absl::StatusOr<std::string> DownloadBundle(const NatsBucket& bucket,
-                                           const internal::BundleDigest& digest);
+// Adds parts to `bytes` until they are the whole bundle. Fails with DeadlineExceeded if that takes
+// more than a moment: call it again with the same `bytes`, as after a failure of NATS. Fails with
+// InvalidArgument unless the parts make up the very bytes that `digest` names.
+absl::Status ContinueDownload(const NatsBucket& bucket, const internal::BundleDigest& digest,
+                              std::string& bytes);
 
 }  // namespace driftgate

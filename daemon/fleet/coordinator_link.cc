@@ -76,12 +76,9 @@ absl::StatusOr<NatsWorker::Step> CoordinatorLink::Open(Nats& nats) {
 
 // Apart from the orders, which must not wait for a stream that many fleets never use.
 absl::StatusOr<NatsWorker::Step> CoordinatorLink::KeepFlowStream(Nats& nats) const {
-  const QueuePlan plan{.name = names_.FlowStream(),
-                       .subject = names_.FlowSubject(FleetNames::kAny),
-                       .replicas = options_.replicas,
-                       .max_bytes = options_.stream_megabytes << 20};
-  return [&nats, plan](const std::stop_token& stop) {
-    RETURN_IF_ERROR(nats.CreateQueue(plan));
+  return [this, &nats](const std::stop_token& stop) {
+    RETURN_IF_ERROR(
+        nats.CreateQueue(names_.FlowStream(), names_.FlowSubject(FleetNames::kAny), options_));
     PauseFor(kBucketCheckInterval, stop);
     return absl::OkStatus();
   };

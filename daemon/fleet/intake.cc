@@ -2,12 +2,13 @@
 
 #include <spdlog/spdlog.h>
 
+#include "lib/fleet/nats_queue.h"
 #include "lib/fleet/parcel.h"
 
 namespace driftgate {
 namespace {
 
-constexpr Duration kParcelWait = std::chrono::milliseconds(500);
+constexpr Duration kMessageWait = std::chrono::milliseconds(500);
 
 }  // namespace
 
@@ -23,19 +24,21 @@ Intake::Intake(Stream stream, const FleetOptions& options, const Lease& lease,
               std::bind_front(&Intake::Open, this)) {}
 
 absl::StatusOr<NatsWorker::Step> Intake::Open(Nats& nats) {
-  const QueuePlan plan{.name = names_.StreamName(stream_),
-                       .subject = names_.Subject(stream_, FleetNames::kAny),
-                       .replicas = options_.replicas,
-                       .max_bytes = options_.stream_megabytes << 20};
-  RETURN_IF_ERROR(nats.CreateQueue(plan));
-  ASSIGN_OR_RETURN(const NatsSubscription queue,
-                   nats.Consume(plan.name, plan.subject, "coordinator"));
-  return [this, queue](const std::stop_token& stop) -> absl::Status {
+  const std::string name = names_.StreamName(stream_);
+  const std::string subject = names_.Subject(stream_, FleetNames::kAny);
+  RETURN_IF_ERROR(nats.CreateQueue(name, subject, options_));
+  // Opening it disturbs any other reader, so that is only for the holder of the lease.
+  return [this, &nats, name, subject,
+          queue = std::optional<NatsQueue>()](const std::stop_token& stop) mutable -> absl::Status {
     if (!lease_.held()) {
-      PauseFor(kParcelWait, stop);
+      queue.reset();
+      PauseFor(kMessageWait, stop);
       return absl::OkStatus();
     }
-    ASSIGN_OR_RETURN(const std::optional<NatsMessage> message, queue.Next(kParcelWait));
+    if (!queue) {
+      ASSIGN_OR_RETURN(queue, NatsQueue::Open(nats, name, subject, "coordinator"));
+    }
+    ASSIGN_OR_RETURN(const std::optional<NatsMessage> message, queue->Next(kMessageWait));
     return message ? Handle(*message) : absl::OkStatus();
   };
 }

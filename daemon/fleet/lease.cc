@@ -77,8 +77,7 @@ Lease::~Lease() {
 }
 
 absl::StatusOr<NatsBucket> Lease::Open(Nats& nats) {
-  if (ever_held_ && denied_)
-    return Deny("another coordinator has taken the fleet over, so this one's state is out of date");
+  RETURN_IF_ERROR(denial_);
   if (!ever_held_ && !has_model_) {
     ASSIGN_OR_RETURN(const int64_t deployed, DeployedVersion(nats, names_));
     if (deployed != 0) {
@@ -94,7 +93,8 @@ absl::StatusOr<NatsBucket> Lease::Open(Nats& nats) {
 absl::Status Lease::Deny(const std::string& why) {
   held_until_ = std::chrono::steady_clock::now();
   denied_ = true;
-  return absl::AlreadyExistsError(why);
+  denial_ = absl::AlreadyExistsError(why);
+  return denial_;
 }
 
 absl::Status Lease::OnNewConnection(const std::function<absl::Status(const NatsBucket&)>& use) {
@@ -107,18 +107,26 @@ absl::Status Lease::OnNewConnection(const std::function<absl::Status(const NatsB
 absl::Status Lease::Renew(const NatsBucket& bucket) {
   const auto asked = std::chrono::steady_clock::now();
   ASSIGN_OR_RETURN(const std::optional<NatsBucket::Entry> seen, bucket.Get(kLeaseKey));
+  // In a cluster any server may answer a read, even one that is behind.
+  if (ever_held_ && seen && seen->value == predecessor_)
+    return absl::UnavailableError("a server gave an old copy of the lease");
   // One from the same place is dead, or this one could not have locked the state directory. That is
   // believed only once, so that two containers which look alike do not take turns.
   if (seen && seen->value != holder_ && (ever_held_ || !seen->value.starts_with(place_))) {
+    const std::string other = Printable(seen->value.substr(0, seen->value.find('\n')));
+    if (ever_held_) {
+      return Deny(fmt::format(
+          "the coordinator at {} has taken the fleet over, so this one's state is out of date",
+          other));
+    }
     return Deny(fmt::format(
-        "the fleet {} has a coordinator already, at {}; stop that one, or choose another "
-        "fleet.name. One that has died is forgotten after {} seconds",
-        options_.name, Printable(seen->value.substr(0, seen->value.find('\n'))),
-        kLeaseLifetime.count()));
+        "the fleet {} has a coordinator already, at {}; stop that one and start this one again, or "
+        "choose another fleet.name. One that has died is forgotten after {} seconds",
+        options_.name, other, kLeaseLifetime.count()));
   }
   RETURN_IF_ERROR(bucket.Replace(kLeaseKey, seen, holder_));
+  if (seen && seen->value != holder_) predecessor_ = seen->value;
   ever_held_ = true;
-  denied_ = false;
   held_until_ = asked + kLeaseTrusted;
   return absl::OkStatus();
 }

@@ -15,17 +15,17 @@ namespace driftgate {
 // coordinators would each get half of the windows and give rival orders. Thread-safe.
 class Lease {
  public:
-  // Fails if another coordinator has it, or if the fleet has a model and this one has none, as with
-  // a mistyped state directory. If NATS cannot say, it is not held yet, and is asked for until it
-  // is. The caller has locked `state_dir`.
+  // Fails, with AlreadyExists, if another coordinator has it, or if the fleet has a model and this
+  // one has none, as with a mistyped state directory. If NATS cannot say, it is not held yet, and
+  // is asked for until it is. The caller has locked `state_dir`.
   static absl::StatusOr<std::unique_ptr<Lease>> Take(const FleetOptions& options,
                                                      const std::string& state_dir, bool has_model);
   // Gives it up, so that the next need not wait.
   ~Lease();
 
   bool held() const { return std::chrono::steady_clock::now() < held_until_.load(); }
-  // Whether the fleet is known to be another's. Once that follows a time when it was held, it is so
-  // for good: this store has missed whatever the other has done.
+  // Whether the fleet is known to be another's. It is then so for good: this store misses whatever
+  // the other does, and must not take its place when it next restarts.
   bool denied() const { return denied_; }
   std::string problem() const { return worker_->problem(); }
 
@@ -45,6 +45,9 @@ class Lease {
   const std::string holder_;
   const bool has_model_;
   bool ever_held_ = false;
+  // The holder that this one followed.
+  std::string predecessor_;
+  absl::Status denial_;
   std::atomic<bool> denied_ = false;
   std::atomic<std::chrono::steady_clock::time_point> held_until_;
   std::optional<NatsWorker> worker_;

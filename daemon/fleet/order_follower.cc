@@ -17,14 +17,6 @@ absl::StatusOr<internal::BundleDigest> DigestOf(const internal::Order& order, in
   return InvalidArgument("it names no bundle for model {}", version);
 }
 
-// The incumbent, and then the shadows.
-std::vector<int64_t> VersionsOf(const internal::Deployment& deployment) {
-  if (deployment.incumbent_version() == 0) return {};
-  std::vector<int64_t> versions = {deployment.incumbent_version()};
-  std::ranges::copy(deployment.shadow_versions(), std::back_inserter(versions));
-  return versions;
-}
-
 }  // namespace
 
 OrderFollower::OrderFollower(Settings settings, TrustedKeys keys, internal::Order last,
@@ -39,19 +31,29 @@ absl::Status OrderFollower::Follow(const std::string& signed_order, const NatsBu
   const auto follow = [&]() -> absl::Status {
     if (!last_signed_.empty() && signed_order == last_signed_) return absl::OkStatus();
     ASSIGN_OR_RETURN(const internal::Order order, keys_.Verify(signed_order));
+    arriving_ = order.schema();
+    std::erase_if(downloads_, [&](const auto& entry) {
+      return std::ranges::count(order.bundles(), entry.first, &internal::BundleDigest::sha256) == 0;
+    });
     ASSIGN_OR_RETURN(const bool stored, Take(order, &bucket));
     last_signed_ = stored ? signed_order : "";
     return absl::OkStatus();
   };
   absl::Status status = follow();
   if (absl::IsUnavailable(status)) return status;
+  if (absl::IsDeadlineExceeded(status)) return absl::OkStatus();
+  downloads_.clear();
+  arriving_.reset();
   failures_ = status.ok() ? 0 : std::min(failures_ + 1, 2);
-  if (!wants_second_try()) Refuse(At("the deployment", status));
+  if (!is_unfinished()) Refuse(At("the deployment", status));
   return absl::OkStatus();
 }
 
 void OrderFollower::FallBack() {
   if (has_taken_ || last_.revision() == 0) return;
+  // The first features that a sensor takes hold until it stops.
+  if (arriving_ && last_.has_schema() && !RequireSameFeatures(*arriving_, last_.schema()).ok())
+    return;
   Refuse(At("the deployment on disk", Take(internal::Order(last_), nullptr).status()));
 }
 
@@ -128,7 +130,9 @@ absl::StatusOr<ModelPtr> OrderFollower::Fetch(const internal::BundleDigest& dige
       .IgnoreError();
   if (!bytes || Sha256(*bytes) != digest.sha256()) {
     if (bucket == nullptr) return InvalidArgument("its bundle is damaged");
-    ASSIGN_OR_RETURN(bytes, DownloadBundle(*bucket, digest));
+    std::string& arrived = downloads_[digest.sha256()];
+    RETURN_IF_ERROR(ContinueDownload(*bucket, digest, arrived));
+    bytes = arrived;
   }
   return Model::FromBytes(*std::move(bytes));
 }

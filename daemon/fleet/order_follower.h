@@ -21,12 +21,14 @@ class OrderFollower {
   OrderFollower(Settings settings, TrustedKeys keys, internal::Order last, Coordinator& keeper,
                 Sensor& sensor);
 
-  // Takes a SignedOrder, or notes why not. Fails only if NATS does.
+  // Takes a SignedOrder, or notes why not. Fails only if NATS does. On a slow link it returns
+  // between the parts of a bundle, so that the sensor can report and hear of a newer order.
   absl::Status Follow(const std::string& signed_order, const NatsBucket& bucket);
   // Takes the order on disk, unless one has been taken since the start.
   void FallBack();
-  // A bundle's parts may reach a server a moment after the order, so one failure is no refusal yet.
-  bool wants_second_try() const { return failures_ == 1; }
+  // Whether to follow the order again at once: a download is under way, or it has failed once. A
+  // bundle's parts may reach a server a moment after the order, so one failure is no refusal yet.
+  bool is_unfinished() const { return arriving_ || failures_ == 1; }
 
   bool has_taken() const { return has_taken_; }
   std::optional<v1::ModelInfo> incumbent() const;
@@ -51,6 +53,9 @@ class OrderFollower {
   // Those in force, by digest.
   std::map<std::string, ModelPtr> models_;
   int failures_ = 0;
+  // Of an order that is being taken: its features, and what has come of its bundles, by digest.
+  std::optional<v1::FeatureSchema> arriving_;
+  std::map<std::string, std::string> downloads_;
 
   mutable std::mutex mutex_;
   // Guarded by `mutex_`.

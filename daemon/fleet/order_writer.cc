@@ -7,16 +7,6 @@
 namespace driftgate {
 namespace {
 
-std::set<int64_t> VersionsIn(const internal::Order& order) {
-  std::set<int64_t> versions;
-  for (const internal::Deployment* deployment : {&order.deployment(), &order.canary_deployment()}) {
-    versions.insert(deployment->incumbent_version());
-    versions.insert(deployment->shadow_versions().begin(), deployment->shadow_versions().end());
-  }
-  versions.erase(0);
-  return versions;
-}
-
 // Empty if every sensor keeps its incumbent.
 std::string NewsOf(const internal::Order& last, const internal::Order& next) {
   const int64_t tried = next.canary_deployment().incumbent_version();
@@ -55,8 +45,10 @@ absl::StatusOr<bool> OrderWriter::Update(const Contacts& contacts, const Rollout
     RETURN_IF_ERROR(news.empty() ? coordinator_.Write(put) : coordinator_.Announce(news, put));
     order_ = std::move(next);
   }
-  const std::set<int64_t> named = VersionsIn(order_);
-  std::erase_if(models_, [&](const auto& entry) { return !named.contains(entry.first); });
+  std::erase_if(models_, [&](const auto& entry) {
+    const auto version_of = [](const auto& digest) { return digest.model().version(); };
+    return std::ranges::count(order_.bundles(), entry.first, version_of) == 0;
+  });
   return changed;
 }
 
@@ -73,7 +65,10 @@ absl::StatusOr<Stage> OrderWriter::Draft(const Tables& tables, const Controller&
   internal::Order& order = stage.order;
   order.set_fleet(fleet_);
   if (controller.schema() != nullptr) *order.mutable_schema() = *controller.schema();
-  for (const int64_t version : VersionsIn(order)) {
+  std::set<int64_t> versions;
+  for (const internal::Deployment* deployment : {&order.deployment(), &order.canary_deployment()})
+    std::ranges::copy(VersionsOf(*deployment), std::inserter(versions, versions.end()));
+  for (const int64_t version : versions) {
     ASSIGN_OR_RETURN(const Held* named, Hold(version, tables.registry));
     *order.add_bundles() = named->digest;
   }

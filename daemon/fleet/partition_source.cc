@@ -1,16 +1,19 @@
 #include "daemon/fleet/partition_source.h"
 
 #include <sstream>
+#include <vector>
 
 #include "lib/fleet/names.h"
-#include "lib/fleet/nats.h"
+#include "lib/fleet/nats_queue.h"
 #include "lib/fleet/published_flows.h"
 
 namespace driftgate {
 namespace {
 
-// A shorter request would time out before the server had answered it.
-constexpr Duration kShortestFetch = std::chrono::milliseconds(25);
+// Acknowledging costs a sync, so it is done for many messages at once: when no more are waiting, or
+// at this many, or at these bytes.
+constexpr size_t kMaxUnacknowledgedMessages = 4096;
+constexpr size_t kMaxUnacknowledgedBytes = 4 << 20;
 
 class PartitionSource final : public LiveSource {
  public:
@@ -21,38 +24,53 @@ class PartitionSource final : public LiveSource {
         schema_(std::move(schema)),
         report_(report),
         held_(schema_) {
-    std::istringstream(std::string(checkpoint)) >> identity_.first >> identity_.second >> next_;
+    std::istringstream(std::string(checkpoint)) >> identity_.first >> identity_.second >> row_ >> sighting_;
   }
 
   absl::Status Poll(FlowBatch& batch, size_t limit, Duration wait, Time) override {
-    if (!message_ && !draining_) {
-      if (const absl::Status fetched = Fetch(std::max(wait, kShortestFetch)); !fetched.ok()) {
-        return Disconnect(fetched);
+    if (!holds_more() && !draining_) {
+      if (const absl::Status fetched = Fetch(wait); !fetched.ok()) return Disconnect(fetched);
+    }
+    const std::vector<Sighting>& sightings = held_.sightings();
+    while (holds_more() && !batch.full(limit)) {
+      if (sighting_ < sightings.size() && sightings[sighting_].before_row <= row_) {
+        batch.Note(sightings[sighting_++].what);
+      } else {
+        batch.Copy(batch.size(), held_, row_++);
       }
     }
-    while (message_ && next_ < held_.size() && batch.size() < limit)
-      batch.Copy(batch.size(), held_, next_++);
     return absl::OkStatus();
   }
 
   void Drain() override { draining_ = true; }
 
-  // The last message, and how many of its flows have been polled. NATS sends it again if it was not
-  // acknowledged, and those flows are then passed over.
+  // The last message, and how many of its flows and sightings have been polled. NATS sends again
+  // what was not acknowledged, and all up to here is then passed over.
   std::string Checkpoint() const override {
-    return fmt::format("{} {} {}", identity_.first, identity_.second, next_);
+    return fmt::format("{} {} {} {}", identity_.first, identity_.second, row_, sighting_);
   }
 
-  bool awaits_acknowledgement() const override { return message_ && next_ >= held_.size(); }
+  bool awaits_acknowledgement() const override {
+    return !unacknowledged_.empty() && !holds_more() &&
+           (caught_up_ || draining_ || unacknowledged_.size() >= kMaxUnacknowledgedMessages ||
+            unacknowledged_bytes_ >= kMaxUnacknowledgedBytes);
+  }
 
   absl::Status Acknowledge() override {
-    const absl::Status status = std::exchange(message_, std::nullopt)->Acknowledge();
-    return status.ok() ? status : Disconnect(status);
+    unacknowledged_bytes_ = 0;
+    for (const NatsMessage& message : std::exchange(unacknowledged_, {})) {
+      if (const absl::Status sent = message.Acknowledge(); !sent.ok()) return Disconnect(sent);
+    }
+    return absl::OkStatus();
   }
 
  private:
+  bool holds_more() const { return row_ < held_.size() || sighting_ < held_.sightings().size(); }
+
   absl::Status Disconnect(const absl::Status& failure) {
     const absl::Status explained = nats_ ? nats_->WithObjection(failure) : failure;
+    unacknowledged_.clear();
+    unacknowledged_bytes_ = 0;
     queue_.reset();
     nats_.reset();
     // The input is not at fault, even if a file of secrets is.
@@ -64,14 +82,21 @@ class PartitionSource final : public LiveSource {
       const FleetNames names(options_.name);
       ASSIGN_OR_RETURN(nats_, Nats::Connect(options_.nats, names.SensorClient(options_.sensor)));
       ASSIGN_OR_RETURN(
-          queue_, nats_->Consume(names.FlowStream(), names.FlowSubject(std::to_string(partition_)),
+          queue_, NatsQueue::Open(*nats_, names.FlowStream(), names.FlowSubject(std::to_string(partition_)),
                                  fmt::format("partition-{}", partition_)));
     }
-    ASSIGN_OR_RETURN(message_, queue_->Next(wait));
-    if (!message_) return absl::OkStatus();
-    if (std::exchange(identity_, message_->identity()) != message_->identity()) next_ = 0;
-    held_.Resize(0);
-    ReadPublishedFlows(message_->data(), schema_, held_, report_);
+    ASSIGN_OR_RETURN(const std::optional<NatsMessage> message, queue_->Next(wait));
+    caught_up_ = !message;
+    if (!message) return absl::OkStatus();
+    unacknowledged_.push_back(*message);
+    unacknowledged_bytes_ += message->data().size();
+    // A stream that is made anew numbers from 1 again, but at a later time.
+    const auto identity = message->identity();
+    if (identity.first < identity_.first && identity.second <= identity_.second)
+      return absl::OkStatus();
+    if (std::exchange(identity_, identity) != identity) row_ = sighting_ = 0;
+    held_.Reset(schema_);
+    ReadPublishedFlows(message->data(), schema_, held_, report_);
     return absl::OkStatus();
   }
 
@@ -80,13 +105,15 @@ class PartitionSource final : public LiveSource {
   const v1::FeatureSchema schema_;
   ReadReport& report_;
   std::unique_ptr<Nats> nats_;
-  std::optional<NatsSubscription> queue_;
-  // Until it is acknowledged.
-  std::optional<NatsMessage> message_;
+  std::optional<NatsQueue> queue_;
+  std::vector<NatsMessage> unacknowledged_;
+  size_t unacknowledged_bytes_ = 0;
+  bool caught_up_ = false;
+  // Of the last message: what it holds, and the first flow and sighting that have not been polled.
   std::pair<uint64_t, int64_t> identity_;
-  // The last message's flows, and the first of them that has not been polled.
   FlowBatch held_;
-  size_t next_ = 0;
+  size_t row_ = 0;
+  size_t sighting_ = 0;
   bool draining_ = false;
 };
 

@@ -73,7 +73,7 @@ absl::StatusOr<NatsWorker::Step> SensorLink::Watch(Nats& nats) {
     if (notice) {
       polled_ = std::chrono::steady_clock::now();
       RETURN_IF_ERROR(follower_.Follow(std::string(notice->data()), bucket));
-    } else if (follower_.wants_second_try() ||
+    } else if (follower_.is_unfinished() ||
                std::chrono::steady_clock::now() - polled_ >= kPollInterval) {
       RETURN_IF_ERROR(Poll(bucket));
     }

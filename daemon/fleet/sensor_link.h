@@ -15,8 +15,8 @@ namespace driftgate {
 // reports. Thread-safe.
 class SensorLink {
  public:
-  // The sensor has its deployment when this returns: the current one if NATS is there, and else the
-  // last good one. `keeper` has its store.
+  // The sensor has its deployment when this returns: the current one if NATS gives it within a few
+  // seconds, and else the last good one. `keeper` has its store.
   static absl::StatusOr<std::unique_ptr<SensorLink>> Start(const Settings& settings,
                                                            Coordinator& keeper, Sensor& sensor);
 

@@ -29,14 +29,15 @@ void NatsWorker::Run(const std::stop_token& stop) {
   std::random_device entropy;
   for (Duration pause = kFirstRetry; !stop.stop_requested();
        pause = std::min(2 * pause, kLongestRetry)) {
-    if (const absl::Status status = RunConnection(stop, pause); !status.ok()) Note(status);
+    const absl::Status status = RunConnection(stop, pause);
+    if (!status.ok() && !stop.stop_requested()) Note(status);
     // A fleet that lost its server all at once does not come back all at once.
     PauseFor(pause / 2 + Duration(entropy() % (pause / 2).count()), stop);
   }
 }
 
 absl::Status NatsWorker::RunConnection(const std::stop_token& stop, Duration& pause) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Nats> nats, Nats::Connect(options_, client_));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Nats> nats, Nats::Connect(options_, client_, stop));
   const absl::StatusOr<Step> step = open_(*nats);
   absl::Status status = step.status();
   while (status.ok() && !stop.stop_requested()) {

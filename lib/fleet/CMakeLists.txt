@@ -1,3 +1,3 @@
 driftgate_library(fleet
   USES driftgate_adapt driftgate_labels
-  PRIVATE OpenSSL::Crypto PkgConfig::nats)
+  PRIVATE OpenSSL::SSL Threads::Threads PkgConfig::nats)

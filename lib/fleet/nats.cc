@@ -1,113 +1,52 @@
 #include "lib/fleet/nats.h"
 
 #include <algorithm>
-#include <array>
-#include <vector>
+#include <random>
 
-#include <nats/nats.h>
-
-#include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/fleet/nats_link.h"
 
 namespace driftgate {
 namespace {
 
-constexpr int64_t kConnectMilliseconds = 2000;
-constexpr int64_t kRequestMilliseconds = 3000;
-// A server that misses two pings in a row is gone.
-constexpr int64_t kPingMilliseconds = 5000;
-// After this, a message that a consumer had when it died goes to the next.
-constexpr std::chrono::nanoseconds kAcknowledgeWithin = std::chrono::seconds(5);
 constexpr int kMaxPendingMessages = 65'536;
-constexpr int kMaxPendingBytes = 16 << 20;
-constexpr size_t kMaxSecretBytes = 64 << 10;
-
-// libnats keeps the detail of a thread's last failure, after the place in its source.
-std::string Explain(natsStatus status) {
-  natsStatus last = NATS_OK;
-  const char* text = nats_GetLastError(&last);
-  const std::string_view detail = last == status && text != nullptr ? text : "";
-  const size_t place = detail.find("): ");
-  return Printable(place == std::string_view::npos ? natsStatus_GetText(status)
-                                                   : detail.substr(place + 3));
-}
-
-std::string_view Advice(std::string_view cause) {
-  constexpr auto kAdvice = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"No responders", "; the server needs --jetstream"},
-      {"Authorization Violation", "; check nats.user and nats.password_file, or nats.credentials"},
-      {"insufficient storage", "; lower fleet.stream_megabytes, or give NATS more"},
-      {"maximum bytes", "; the stream holds fleet.stream_megabytes that nobody has read"},
-  });
-  for (const auto& [symptom, advice] : kAdvice) {
-    if (cause.find(symptom) != std::string_view::npos) return advice;
-  }
-  return "";
-}
-
-absl::Status Outcome(natsStatus status, std::string_view action, std::string_view object) {
-  if (status == NATS_OK) return absl::OkStatus();
-  const std::string cause = Explain(status);
-  return absl::UnavailableError(
-      fmt::format("cannot {} {}: {}{}", action, Printable(object), cause, Advice(cause)));
-}
+constexpr int64_t kMaxPendingBytes = 16 << 20;
 
 int SizeOf(std::string_view data) { return static_cast<int>(data.size()); }
 
-absl::Status SetSecrets(const NatsOptions& from, natsOptions* options) {
-  const auto check = [](std::string_view key, natsStatus status) {
-    return status == NATS_OK ? absl::OkStatus() : InvalidArgument("{}: {}", key, Explain(status));
-  };
-  if (!from.user.empty()) {
-    ASSIGN_OR_RETURN(const std::string line,
-                     At("nats.password_file", ReadFile(from.password_file, kMaxSecretBytes)));
-    const std::string password(Trim(line));
-    RETURN_IF_ERROR(
-        check("nats.user", natsOptions_SetUserInfo(options, from.user.c_str(), password.c_str())));
-  }
-  if (!from.credentials.empty()) {
-    // libnats would not open it before a server asks.
-    RETURN_IF_ERROR(At("nats.credentials", ReadFile(from.credentials, kMaxSecretBytes).status()));
-    RETURN_IF_ERROR(check("nats.credentials", natsOptions_SetUserCredentialsFromFiles(
-                                                  options, from.credentials.c_str(), nullptr)));
-  }
-  if (!from.ca.empty()) {
-    RETURN_IF_ERROR(
-        check("nats.ca", natsOptions_LoadCATrustedCertificates(options, from.ca.c_str())));
-  }
-  if (!from.certificate.empty()) {
-    RETURN_IF_ERROR(check(
-        "nats.certificate",
-        natsOptions_LoadCertificatesChain(options, from.certificate.c_str(), from.key.c_str())));
-  }
-  if (from.ca.empty() && from.certificate.empty()) return absl::OkStatus();
-  return check("nats.ca", natsOptions_SetSecure(options, true));
+// Null unless the message is a stream's.
+std::shared_ptr<jsMsgMetaData> MetaDataOf(natsMsg* message) {
+  jsMsgMetaData* found = nullptr;
+  if (natsMsg_GetMetaData(&found, message) != NATS_OK) return nullptr;
+  return {found, jsMsgMetaData_Destroy};
 }
 
-absl::StatusOr<std::shared_ptr<natsOptions>> MakeOptions(const NatsOptions& from) {
-  natsOptions* made = nullptr;
-  RETURN_IF_ERROR(Outcome(natsOptions_Create(&made), "start", "libnats"));
-  std::shared_ptr<natsOptions> options(made, natsOptions_Destroy);
-  std::vector<const char*> servers(from.servers.size());
-  std::ranges::transform(from.servers, servers.begin(), &std::string::c_str);
+absl::StatusOr<std::shared_ptr<jsCtx>> JetStreamOf(const NatsLink& link, size_t reply_bytes) {
+  jsOptions options;
+  jsOptions_Init(&options);
+  options.Wait = MillisecondsFor(reply_bytes);
+  jsCtx* made = nullptr;
   RETURN_IF_ERROR(
-      Outcome(natsOptions_SetServers(made, servers.data(), static_cast<int>(servers.size())), "use",
-              "nats.servers"));
-  natsOptions_SetAllowReconnect(made, false);
-  natsOptions_SetTimeout(made, kConnectMilliseconds);
-  natsOptions_SetWriteDeadline(made, kRequestMilliseconds);
-  natsOptions_SetPingInterval(made, kPingMilliseconds);
-  natsOptions_SetSendAsap(made, true);
-  // The default prints to standard error. WithObjection has the same text.
-  natsOptions_SetErrorHandler(
-      made, [](natsConnection*, natsSubscription*, natsStatus, void*) {}, nullptr);
-  RETURN_IF_ERROR(SetSecrets(from, made));
-  return options;
+      Outcome(natsConnection_JetStream(&made, link.get(), &options), "use", "JetStream"));
+  return std::shared_ptr<jsCtx>(made, jsCtx_Destroy);
+}
+
+// Returns once a stream has the message.
+natsStatus StoreMessage(const NatsLink& link, jsCtx* jetstream, const std::string& subject,
+                        std::string_view data) {
+  jsPubOptions options;
+  jsPubOptions_Init(&options);
+  options.MaxWait = MillisecondsFor(data.size());
+  return link.UnlessStopped([&] {
+    return js_Publish(nullptr, jetstream, subject.c_str(), data.data(), SizeOf(data), &options,
+                      nullptr);
+  });
 }
 
 }  // namespace
 
-NatsMessage::NatsMessage(natsMsg* owned) : message_(owned, natsMsg_Destroy) {}
+NatsMessage::NatsMessage(natsMsg* owned, std::shared_ptr<NatsLink> link)
+    : link_(std::move(link)), message_(owned, natsMsg_Destroy) {}
 
 std::string_view NatsMessage::subject() const { return natsMsg_GetSubject(message_.get()); }
 
@@ -116,30 +55,34 @@ std::string_view NatsMessage::data() const {
           static_cast<size_t>(natsMsg_GetDataLength(message_.get()))};
 }
 
+std::string_view NatsMessage::header(const char* name) const {
+  const char* value = nullptr;
+  return natsMsgHeader_Get(message_.get(), name, &value) == NATS_OK ? value : "";
+}
+
 std::pair<uint64_t, int64_t> NatsMessage::identity() const {
-  jsMsgMetaData* found = nullptr;
-  if (natsMsg_GetMetaData(&found, message_.get()) != NATS_OK) return {};
-  const std::unique_ptr<jsMsgMetaData, void (*)(jsMsgMetaData*)> data(found, jsMsgMetaData_Destroy);
+  const std::shared_ptr<jsMsgMetaData> data = MetaDataOf(message_.get());
+  if (!data) return {};
   return {data->Sequence.Stream, data->Timestamp};
 }
 
+uint64_t NatsMessage::delivery() const {
+  const std::shared_ptr<jsMsgMetaData> data = MetaDataOf(message_.get());
+  return data ? data->Sequence.Consumer : 0;
+}
+
 absl::Status NatsMessage::Acknowledge() const {
-  return Outcome(natsMsg_Ack(message_.get(), nullptr), "acknowledge a message on", subject());
+  return Outcome(
+      natsConnection_PublishString(link_->get(), natsMsg_GetReply(message_.get()), "+ACK"),
+      "acknowledge a message on", subject());
 }
 
 absl::StatusOr<std::optional<NatsMessage>> NatsSubscription::Next(Duration timeout) const {
   const int64_t milliseconds = std::chrono::ceil<std::chrono::milliseconds>(timeout).count();
   natsMsg* message = nullptr;
-  natsStatus status = NATS_OK;
-  if (pulls_) {
-    natsMsgList list{};
-    status = natsSubscription_Fetch(&list, subscription_.get(), 1, milliseconds, nullptr);
-    if (list.Count > 0) message = std::exchange(list.Msgs[0], nullptr);
-    natsMsgList_Destroy(&list);
-  } else {
-    status = natsSubscription_NextMsg(&message, subscription_.get(), milliseconds);
-  }
-  if (message != nullptr) return NatsMessage(message);
+  const natsStatus status =
+      natsSubscription_NextMsg(&message, subscription_.get(), std::max<int64_t>(milliseconds, 1));
+  if (message != nullptr) return NatsMessage(message, link_);
   // A slow subscriber has missed some messages, and may go on with the rest.
   if (status != NATS_TIMEOUT && status != NATS_SLOW_CONSUMER)
     RETURN_IF_ERROR(Outcome(status, "receive from", "NATS"));
@@ -148,7 +91,8 @@ absl::StatusOr<std::optional<NatsMessage>> NatsSubscription::Next(Duration timeo
 
 absl::StatusOr<std::optional<NatsBucket::Entry>> NatsBucket::Get(const std::string& key) const {
   kvEntry* found = nullptr;
-  const natsStatus status = kvStore_Get(&found, bucket_.get(), key.c_str());
+  const natsStatus status =
+      link_->UnlessStopped([&] { return kvStore_Get(&found, bucket_.get(), key.c_str()); });
   if (status == NATS_NOT_FOUND) return std::nullopt;
   RETURN_IF_ERROR(Outcome(status, "read", SubjectOf(key)));
   const std::unique_ptr<kvEntry, void (*)(kvEntry*)> entry(found, kvEntry_Destroy);
@@ -157,9 +101,32 @@ absl::StatusOr<std::optional<NatsBucket::Entry>> NatsBucket::Get(const std::stri
   return Entry{std::string(value), kvEntry_Revision(found)};
 }
 
+absl::StatusOr<NatsBucket> NatsBucket::ForValuesOf(size_t bytes) const {
+  ASSIGN_OR_RETURN(std::shared_ptr<jsCtx> patient, JetStreamOf(*link_, bytes));
+  return Open(link_, std::move(patient), name_);
+}
+
+absl::StatusOr<NatsBucket> NatsBucket::Open(std::shared_ptr<NatsLink> link,
+                                            std::shared_ptr<jsCtx> jetstream,
+                                            const std::string& name) {
+  kvStore* opened = nullptr;
+  const natsStatus status =
+      link->UnlessStopped([&] { return js_KeyValue(&opened, jetstream.get(), name.c_str()); });
+  if (status == NATS_NOT_FOUND)
+    return NotFound("there is no bucket {}; has the coordinator been started?", name);
+  RETURN_IF_ERROR(Outcome(status, "open the bucket", name));
+  NatsBucket bucket;
+  bucket.name_ = name;
+  bucket.link_ = std::move(link);
+  bucket.jetstream_ = std::move(jetstream);
+  bucket.bucket_.reset(opened, kvStore_Destroy);
+  return bucket;
+}
+
 absl::Status NatsBucket::Put(const std::string& key, std::string_view value) const {
-  return Outcome(kvStore_Put(nullptr, bucket_.get(), key.c_str(), value.data(), SizeOf(value)),
-                 "write", SubjectOf(key));
+  // This is all that kvStore_Put does, but its wait is the same for any size.
+  const std::string subject = SubjectOf(key);
+  return Outcome(StoreMessage(*link_, jetstream_.get(), subject, value), "write", subject);
 }
 
 absl::Status NatsBucket::Replace(const std::string& key, const std::optional<Entry>& seen,
@@ -176,124 +143,83 @@ absl::Status NatsBucket::Purge(const std::string& pattern) const {
   jsOptions options;
   jsOptions_Init(&options);
   options.Stream.Purge.Subject = subject.c_str();
-  return Outcome(js_PurgeStream(jetstream_, ("KV_" + name_).c_str(), &options, nullptr), "purge",
-                 subject);
+  return Outcome(js_PurgeStream(jetstream_.get(), ("KV_" + name_).c_str(), &options, nullptr),
+                 "purge", subject);
 }
 
 std::string NatsBucket::SubjectOf(const std::string& key) const {
   return fmt::format("$KV.{}.{}", name_, key);
 }
 
-absl::Status Nats::CheckFiles(const NatsOptions& options) { return MakeOptions(options).status(); }
+absl::Status Nats::CheckFiles(const NatsOptions& options) { return NatsLink::CheckFiles(options); }
 
 absl::StatusOr<std::unique_ptr<Nats>> Nats::Connect(const NatsOptions& options,
-                                                    const std::string& client) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<natsOptions> made, MakeOptions(options));
-  natsOptions_SetName(made.get(), client.c_str());
-  natsOptions_SetCustomInboxPrefix(made.get(), ("_INBOX." + client).c_str());
+                                                    const std::string& client,
+                                                    std::stop_token stop) {
   std::unique_ptr<Nats> nats(new Nats);
-  natsConnection* connection = nullptr;
-  const natsStatus connected = natsConnection_Connect(&connection, made.get());
-  nats->connection_.reset(connection, natsConnection_Destroy);
-  RETURN_IF_ERROR(Outcome(connected, "connect to", absl::StrJoin(options.servers, " or ")));
-
-  jsOptions js_options;
-  jsOptions_Init(&js_options);
-  js_options.Wait = kRequestMilliseconds;
-  jsCtx* jetstream = nullptr;
-  RETURN_IF_ERROR(
-      Outcome(natsConnection_JetStream(&jetstream, connection, &js_options), "use", "JetStream"));
-  nats->jetstream_.reset(jetstream, jsCtx_Destroy);
+  nats->client_ = client;
+  ASSIGN_OR_RETURN(nats->link_, NatsLink::Dial(options, client, std::move(stop)));
+  ASSIGN_OR_RETURN(nats->jetstream_, JetStreamOf(*nats->link_, 0));
   return nats;
 }
 
+Nats::~Nats() {
+  if (link_) natsConnection_Close(link_->get());
+}
+
+std::string Nats::NewInbox() const {
+  std::random_device entropy;
+  return fmt::format("_INBOX.{}.{:08x}{:08x}", client_, entropy(), entropy());
+}
+
 absl::Status Nats::Publish(const std::string& subject, std::string_view data) {
-  return Outcome(
-      natsConnection_Publish(connection_.get(), subject.c_str(), data.data(), SizeOf(data)),
-      "publish to", subject);
+  return Outcome(natsConnection_Publish(link_->get(), subject.c_str(), data.data(), SizeOf(data)),
+                 "publish to", subject);
 }
 
 absl::StatusOr<NatsSubscription> Nats::Subscribe(const std::string& subject) {
   natsSubscription* made = nullptr;
-  RETURN_IF_ERROR(Outcome(natsConnection_SubscribeSync(&made, connection_.get(), subject.c_str()),
+  RETURN_IF_ERROR(Outcome(natsConnection_SubscribeSync(&made, link_->get(), subject.c_str()),
                           "subscribe to", subject));
-  natsSubscription_SetPendingLimits(made, kMaxPendingMessages, kMaxPendingBytes);
+  const int64_t bytes = kMaxPendingBytes + natsConnection_GetMaxPayload(link_->get());
+  natsSubscription_SetPendingLimits(made, kMaxPendingMessages, static_cast<int>(bytes));
   NatsSubscription subscription;
+  subscription.link_ = link_;
   subscription.subscription_.reset(made, natsSubscription_Destroy);
   return subscription;
 }
 
 absl::Status Nats::Store(const std::string& subject, std::string_view data) {
-  const natsStatus status = js_Publish(nullptr, jetstream_.get(), subject.c_str(), data.data(),
-                                       SizeOf(data), nullptr, nullptr);
+  const natsStatus status = StoreMessage(*link_, jetstream_.get(), subject, data);
   if (status != NATS_NO_RESPONDERS) return Outcome(status, "publish to", subject);
   return absl::UnavailableError(
       fmt::format("no stream takes {}; has the coordinator been started?", subject));
 }
 
-absl::Status Nats::CreateQueue(const QueuePlan& plan) {
+absl::Status Nats::CreateQueue(const std::string& name, const std::string& subject,
+                               const FleetOptions& options) {
   jsStreamInfo* info = nullptr;
   const natsStatus found =
-      js_GetStreamInfo(&info, jetstream_.get(), plan.name.c_str(), nullptr, nullptr);
+      js_GetStreamInfo(&info, jetstream_.get(), name.c_str(), nullptr, nullptr);
   jsStreamInfo_Destroy(info);
-  if (found != NATS_NOT_FOUND) return Outcome(found, "look for the stream", plan.name);
-  const char* subject = plan.subject.c_str();
+  if (found != NATS_NOT_FOUND) return Outcome(found, "look for the stream", name);
+  const char* subjects = subject.c_str();
   jsStreamConfig config;
   jsStreamConfig_Init(&config);
-  config.Name = plan.name.c_str();
-  config.Subjects = &subject;
+  config.Name = name.c_str();
+  config.Subjects = &subjects;
   config.SubjectsLen = 1;
   config.Retention = js_WorkQueuePolicy;
   // What the server dropped, nobody would count.
   config.Discard = js_DiscardNew;
-  config.MaxBytes = plan.max_bytes;
-  config.Replicas = plan.replicas;
+  config.MaxBytes = options.stream_megabytes << 20;
+  config.Replicas = options.replicas;
   return Outcome(js_AddStream(nullptr, jetstream_.get(), &config, nullptr, nullptr),
-                 "create the stream", plan.name);
-}
-
-absl::StatusOr<NatsSubscription> Nats::Consume(const std::string& queue, const std::string& subject,
-                                               const std::string& consumer) {
-  jsConsumerConfig config;
-  jsConsumerConfig_Init(&config);
-  config.Durable = consumer.c_str();
-  config.FilterSubject = subject.c_str();
-  config.AckPolicy = js_AckExplicit;
-  config.AckWait = kAcknowledgeWithin.count();
-  config.MaxAckPending = 1;
-  // If subscribing made the consumer, unsubscribing would delete it.
-  RETURN_IF_ERROR(
-      Outcome(js_AddConsumer(nullptr, jetstream_.get(), queue.c_str(), &config, nullptr, nullptr),
-              "create a consumer of", queue));
-  jsSubOptions options;
-  jsSubOptions_Init(&options);
-  options.Stream = queue.c_str();
-  options.Consumer = consumer.c_str();
-  natsSubscription* made = nullptr;
-  RETURN_IF_ERROR(Outcome(js_PullSubscribe(&made, jetstream_.get(), subject.c_str(),
-                                           consumer.c_str(), nullptr, &options, nullptr),
-                          "consume", queue));
-  NatsSubscription subscription;
-  subscription.subscription_.reset(made, natsSubscription_Destroy);
-  subscription.pulls_ = true;
-  return subscription;
-}
-
-NatsBucket Nats::Wrap(const std::string& name, kvStore* owned) {
-  NatsBucket bucket;
-  bucket.name_ = name;
-  bucket.jetstream_ = jetstream_.get();
-  bucket.bucket_.reset(owned, kvStore_Destroy);
-  return bucket;
+                 "create the stream", name);
 }
 
 absl::StatusOr<NatsBucket> Nats::OpenBucket(const std::string& name) {
-  kvStore* opened = nullptr;
-  const natsStatus status = js_KeyValue(&opened, jetstream_.get(), name.c_str());
-  if (status == NATS_NOT_FOUND)
-    return NotFound("there is no bucket {}; has the coordinator been started?", name);
-  RETURN_IF_ERROR(Outcome(status, "open the bucket", name));
-  return Wrap(name, opened);
+  return NatsBucket::Open(link_, jetstream_, name);
 }
 
 absl::StatusOr<NatsBucket> Nats::CreateBucket(const std::string& name, int replicas,
@@ -308,12 +234,13 @@ absl::StatusOr<NatsBucket> Nats::CreateBucket(const std::string& name, int repli
   kvStore* created = nullptr;
   RETURN_IF_ERROR(
       Outcome(js_CreateKeyValue(&created, jetstream_.get(), &config), "create the bucket", name));
-  return Wrap(name, created);
+  kvStore_Destroy(created);
+  return OpenBucket(name);
 }
 
 absl::Status Nats::WithObjection(const absl::Status& status) const {
   const char* text = nullptr;
-  if (status.ok() || natsConnection_GetLastError(connection_.get(), &text) != NATS_NOT_PERMITTED)
+  if (status.ok() || natsConnection_GetLastError(link_->get(), &text) != NATS_NOT_PERMITTED)
     return status;
   // A reply's address is new each time, and would make each failure news.
   const std::string_view objection = text;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,32 +15,38 @@
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): libnats's own names.
 struct __jsCtx;
 struct __kvStore;
-struct __natsConnection;
 struct __natsMsg;
 struct __natsSubscription;
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace driftgate {
 
+class NatsLink;
+
 // A server takes 1 MiB unless told otherwise, headers included.
 inline constexpr size_t kMaxNatsMessageBytes = 1'000'000;
 
 class NatsMessage {
  public:
-  explicit NatsMessage(__natsMsg* owned);
+  NatsMessage(__natsMsg* owned, std::shared_ptr<NatsLink> link);
 
   std::string_view subject() const;
   std::string_view data() const;
+  // Empty if it has none of this name.
+  std::string_view header(const char* name) const;
   // For a message of a stream: its number and time there, which a redelivery repeats.
   std::pair<uint64_t, int64_t> identity() const;
-  // Until then it comes again and again.
+  // Its consumer's count of deliveries, with this one. 0 unless it is a message of a stream.
+  uint64_t delivery() const;
+  // Until then its queue keeps it. Fails once the connection that brought it is closed.
   absl::Status Acknowledge() const;
 
  private:
+  std::shared_ptr<NatsLink> link_;
   std::shared_ptr<__natsMsg> message_;
 };
 
-// Copies of these two are handles to the same thing, and must not outlive their connection.
+// Copies of these two are handles to the same thing.
 class NatsSubscription {
  public:
   // Nothing if none comes in time.
@@ -48,8 +55,8 @@ class NatsSubscription {
  private:
   friend class Nats;
 
+  std::shared_ptr<NatsLink> link_;
   std::shared_ptr<__natsSubscription> subscription_;
-  bool pulls_ = false;
 };
 
 class NatsBucket {
@@ -60,6 +67,8 @@ class NatsBucket {
   };
 
   absl::StatusOr<std::optional<Entry>> Get(const std::string& key) const;
+  // The same bucket, with a Get that waits as long as a value of this size takes on a slow link.
+  absl::StatusOr<NatsBucket> ForValuesOf(size_t bytes) const;
   absl::Status Put(const std::string& key, std::string_view value) const;
   // Fails unless the key is still as `seen`.
   absl::Status Replace(const std::string& key, const std::optional<Entry>& seen,
@@ -72,27 +81,26 @@ class NatsBucket {
  private:
   friend class Nats;
 
-  std::string name_;
-  __jsCtx* jetstream_ = nullptr;
-  std::shared_ptr<__kvStore> bucket_;
-};
+  static absl::StatusOr<NatsBucket> Open(std::shared_ptr<NatsLink> link,
+                                         std::shared_ptr<__jsCtx> jetstream,
+                                         const std::string& name);
 
-// A stream that keeps each message until it is acknowledged.
-struct QueuePlan {
-  std::string name;
-  std::string subject;
-  int replicas = 1;
-  // When it is full, publishing fails.
-  int64_t max_bytes = 0;
+  std::string name_;
+  std::shared_ptr<NatsLink> link_;
+  std::shared_ptr<__jsCtx> jetstream_;
+  std::shared_ptr<__kvStore> bucket_;
 };
 
 // One connection, which does not reconnect: whoever uses it has more to set up again than libnats
 // knows of. Thread-safe.
 class Nats {
  public:
-  // Replies come to "_INBOX.`client`.>", so permissions can keep clients from each other's.
+  // Replies come to "_INBOX.`client`.>", so permissions can keep clients from each other's. A
+  // request of `stop` cuts connecting and long transfers short.
   static absl::StatusOr<std::unique_ptr<Nats>> Connect(const NatsOptions& options,
-                                                       const std::string& client);
+                                                       const std::string& client,
+                                                       std::stop_token stop = {});
+  ~Nats();
   // Fails, with InvalidArgument, as Connect would for a file that it cannot use.
   static absl::Status CheckFiles(const NatsOptions& options);
 
@@ -102,11 +110,10 @@ class Nats {
 
   // To a stream, which has it when this returns. After a failure it may have it or not.
   absl::Status Store(const std::string& subject, std::string_view data);
-  // Leaves a stream that exists as it is.
-  absl::Status CreateQueue(const QueuePlan& plan);
-  // A queue's messages on `subject`, in order: none comes before the last is acknowledged.
-  absl::StatusOr<NatsSubscription> Consume(const std::string& queue, const std::string& subject,
-                                           const std::string& consumer);
+  // A stream that keeps each message until a NatsQueue acknowledges it. When it is full, publishing
+  // fails. One that exists is left as it is.
+  absl::Status CreateQueue(const std::string& name, const std::string& subject,
+                           const FleetOptions& options);
 
   // NotFound if nobody has created it.
   absl::StatusOr<NatsBucket> OpenBucket(const std::string& name);
@@ -119,10 +126,13 @@ class Nats {
   absl::Status WithObjection(const absl::Status& status) const;
 
  private:
-  Nats() = default;
-  NatsBucket Wrap(const std::string& name, __kvStore* owned);
+  friend class NatsQueue;
 
-  std::shared_ptr<__natsConnection> connection_;
+  Nats() = default;
+  std::string NewInbox() const;
+
+  std::string client_;
+  std::shared_ptr<NatsLink> link_;
   std::shared_ptr<__jsCtx> jetstream_;
 };
 

@@ -1,5 +1,8 @@
 #include "lib/fleet/options.h"
 
+#include <absl/strings/ascii.h>
+
+#include "lib/base/text.h"
 #include "lib/fleet/names.h"
 #include "lib/fleet/nats.h"
 #include "lib/fleet/signing.h"
@@ -17,6 +20,12 @@ absl::Status CheckNatsOptions(const NatsOptions& options) {
     // Settings are shown, and addresses are logged.
     if (server.find('@') != std::string::npos)
       return InvalidArgument("nats.servers holds a secret; use nats.user and nats.password_file");
+    // libnats would take any other scheme, such as wss://, for nats://, which is not encrypted.
+    const size_t end = server.find("://");
+    const std::string scheme = absl::AsciiStrToLower(server.substr(0, end));
+    if (end != std::string::npos && scheme != "nats" && scheme != "tls")
+      return InvalidArgument("nats.servers: {} begins with neither tls:// nor nats://",
+                             Quote(server));
   }
   if (options.user.empty() != options.password_file.empty())
     return InvalidArgument("nats.user and nats.password_file go together");

@@ -17,7 +17,8 @@ struct NatsOptions {
   std::string password_file;
   // A user's JWT and seed, as `nsc` writes them.
   std::string credentials;
-  // With this, the server must speak TLS and have a certificate that it signed.
+  // With this, the server must speak TLS and have a certificate that it signed. A tls:// server
+  // must without it too, with a certificate that the system trusts.
   std::string ca;
   std::string certificate;
   std::string key;

@@ -72,7 +72,20 @@ void ReadPublishedFlows(std::string_view message, const v1::FeatureSchema& schem
   const FeatureSet* set = FindFeatureSet(schema.feature_set()).value_or(nullptr);
   const bool by_counters = set != nullptr && !set->has_packets;
   const absl::StatusOr<FeatureOrder> order = MatchFeatures(request.schema(), schema);
+  int sighting = 0;
+  const auto note_sightings = [&](uint32_t before_flow) {
+    for (; sighting < request.sightings_size() &&
+           request.sightings(sighting).before_flow() <= before_flow; ++sighting) {
+      if (absl::StatusOr<Sighting> seen = SightingFromProto(request.sightings(sighting)); seen.ok()) {
+        batch.Note(std::move(seen->what));
+      } else {
+        Skip("bad_sighting", MessageOf(seen.status()), report);
+      }
+    }
+  };
+  uint32_t flows = 0;
   for (const v1::Flow& flow : request.flows()) {
+    note_sightings(flows++);
     if (!by_counters && !order.ok()) {
       Skip("wrong_features", MessageOf(order.status()), report);
     } else if (const absl::Status added =
@@ -81,6 +94,7 @@ void ReadPublishedFlows(std::string_view message, const v1::FeatureSchema& schem
       Skip("bad_flow", MessageOf(added), report);
     }
   }
+  note_sightings(UINT32_MAX);
 }
 
 }  // namespace driftgate

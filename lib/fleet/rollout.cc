@@ -81,4 +81,11 @@ const internal::Deployment& DeploymentFor(const internal::Order& order, const st
                                                           : order.deployment();
 }
 
+std::vector<int64_t> VersionsOf(const internal::Deployment& deployment) {
+  if (deployment.incumbent_version() == 0) return {};
+  std::vector<int64_t> versions = {deployment.incumbent_version()};
+  std::ranges::copy(deployment.shadow_versions(), std::back_inserter(versions));
+  return versions;
+}
+
 }  // namespace driftgate

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "driftgate/internal/fleet.pb.h"
 #include "lib/fleet/options.h"
@@ -26,5 +27,8 @@ Stage NextStage(const internal::Order& last, const internal::Deployment& wanted,
 
 // What `order` has this sensor score with.
 const internal::Deployment& DeploymentFor(const internal::Order& order, const std::string& sensor);
+
+// The incumbent, and then the shadows. Empty if there is no incumbent.
+std::vector<int64_t> VersionsOf(const internal::Deployment& deployment);
 
 }  // namespace driftgate

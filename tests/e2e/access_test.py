@@ -1,7 +1,6 @@
 """Tokens, roles, TLS and limits. What each role may do is read from the manual."""
 
 import re
-import subprocess
 import unittest
 from pathlib import Path
 
@@ -170,17 +169,6 @@ class AccessTest(AccessCase):
 
 
 class TlsTest(AccessCase):
-    def certify(self, name):
-        """Each certificate is its own authority."""
-        subprocess.run(
-            "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "
-            f"-subj /CN={name} -addext subjectAltName=IP:127.0.0.1 "
-            f"-keyout {name}.key -out {name}.pem".split(),
-            cwd=self.folder,
-            check=True,
-            capture_output=True,
-        )
-
     def tls(self, **files):
         return [f"--set=tls.{key}={self.folder / name}" for key, name in files.items()]
 

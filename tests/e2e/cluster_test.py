@@ -4,33 +4,25 @@ import json
 import os
 import shutil
 import ssl
-import subprocess
 import unittest
 from pathlib import Path
 
-from fleet import FleetCase, NatsServer, free_ports
-from harness import synthetic_rows, until
+from fleet import FleetCase, NatsServer
+from harness import free_ports, synthetic_rows, until
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy/fleet"
 USERS = ("coordinator", "publisher", "edge-1", "edge-2", "edge-3")
 
 
 class ClusterTest(FleetCase):
-    def certify(self, name):
-        command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
-            -subj /CN=localhost -addext subjectAltName=DNS:localhost,IP:127.0.0.1
-            -out {name}.pem -keyout {name}.key"""
-        subprocess.run(command.split(), cwd=self.folder, check=True, capture_output=True)
-        return self.folder / f"{name}.pem"
-
     def setUp(self):
         super().setUp()
-        self.ca = self.certify("server")
+        self.ca, key = self.certify("server")
         ports = free_ports(6)
         site = {
             "ROUTES": [f"nats://127.0.0.1:{port}" for port in ports[3:]],
             "CERTIFICATE": str(self.ca),
-            "KEY": str(self.folder / "server.key"),
+            "KEY": str(key),
             "CLUSTER_CA": str(self.ca),
         }
         for user in USERS:
@@ -124,10 +116,11 @@ class ClusterTest(FleetCase):
         ):
             with self.assertRaisesRegex(PermissionError, "Permissions Violation"):
                 self.sign_in(user).request(subject)
+        other, _ = self.certify("other")
         for name, settings, cause in (
             ("impostor", self.user("edge-1"), "Permissions Violation"),
             ("stranger", {}, "Authorization Violation"),
-            ("misled", {**self.user("edge-1"), "nats.ca": self.certify("other")}, "cannot connect"),
+            ("misled", {**self.user("edge-1"), "nats.ca": other}, "cannot connect"),
         ):
             sensor = self.start_sensor(name, settings)
             until(lambda: cause.lower() in sensor.status().fleet.problem.lower())

@@ -1,22 +1,22 @@
 """Real NATS servers on loopback, and daemons around them."""
 
 import json
+import random
 import re
 import shutil
 import socket
 import subprocess
 
-from harness import TIMEOUT, Case, Daemon, until
+from harness import TIMEOUT, Case, Daemon, free_ports, synthetic_rows, until
 
 NATS_SERVER = shutil.which("nats-server") or "/usr/sbin/nats-server"
 
 
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
+def wide_rows(count, seed):
+    """Noise does not compress, so a few of these fill a message."""
+    draw = random.Random(seed)
+    noise = [f"n{number}" for number in range(100)]
+    return [{**row, **{n: draw.random() for n in noise}} for row in synthetic_rows(count, seed)]
 
 
 class NatsServer:

@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 import unittest
+from contextlib import ExitStack
 from pathlib import Path
 
 import grpc
@@ -62,6 +63,14 @@ def until(condition):
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
     return result
+
+
+def free_ports(count, kind=socket.SOCK_STREAM):
+    with ExitStack() as stack:
+        probes = [stack.enter_context(socket.socket(socket.AF_INET, kind)) for _ in range(count)]
+        for probe in probes:
+            probe.bind(("127.0.0.1", 0))
+        return [probe.getsockname()[1] for probe in probes]
 
 
 class Inbox:
@@ -212,6 +221,13 @@ class Case(unittest.TestCase):
 
     def assert_fails(self, cause, *arguments, status=1, **options):
         self.assertIn(cause, self.run_program(*arguments, status=status, **options).stderr)
+
+    def certify(self, name, names="DNS:localhost,IP:127.0.0.1"):
+        """Makes NAME.pem, which is its own authority, and NAME.key."""
+        command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
+            -subj /CN={name} -addext subjectAltName={names} -out {name}.pem -keyout {name}.key"""
+        subprocess.run(command.split(), cwd=self.folder, check=True, capture_output=True)
+        return self.folder / f"{name}.pem", self.folder / f"{name}.key"
 
     def write_csv(self, name, rows):
         with open(self.folder / name, "w", newline="") as file:

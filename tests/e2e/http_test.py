@@ -318,14 +318,6 @@ class GuardsTest(HttpCase):
 
 
 class TlsTest(HttpCase):
-    def certify(self, name):
-        """Makes NAME.pem, which is its own authority, and NAME.key."""
-        command = f"""openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes
-            -subj /CN={name} -addext subjectAltName=IP:127.0.0.1
-            -out {name}.pem -keyout {name}.key"""
-        subprocess.run(command.split(), cwd=self.folder, check=True, capture_output=True)
-        return self.folder / f"{name}.pem", self.folder / f"{name}.key"
-
     def test_takes_a_renewed_certificate_on_reload_and_keeps_it_over_a_bad_one(self):
         certificate, key = self.certify("server")
         self.serve(f"tls.certificate={certificate}", f"tls.key={key}")

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import signal
+import socket
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -13,8 +14,8 @@ from pathlib import Path
 import grpc
 from driftgate.v1 import flow_pb2, flow_service_pb2, label_pb2, label_service_pb2
 from driftgate.v1 import model_service_pb2
-from harness import Case, batch_of, synthetic_rows, until
-from sources_test import RECORD, TEMPLATE, SourceCase, free_port, netflow9, zeek_lines
+from harness import Case, batch_of, free_ports, synthetic_rows, until
+from sources_test import RECORD, TEMPLATE, SourceCase, netflow9, zeek_lines
 
 
 class Cores(SourceCase):
@@ -115,7 +116,7 @@ class Overload(SourceCase):
 
     def test_the_collector_counts_each_datagram_that_it_drops(self):
         self.synthesize()
-        port = free_port()
+        (port,) = free_ports(1, socket.SOCK_DGRAM)
         daemon = self.serve(f"netflow.listen=127.0.0.1:{port}", "netflow.pair_seconds=0.01")
         self.send_udp(port, TEMPLATE)
         # More than the largest buffer that the collector can be given, while it reads none.

@@ -15,7 +15,7 @@ from contextlib import closing
 import grpc
 from driftgate.internal import window_pb2
 from driftgate.v1 import source_pb2
-from harness import TIMEOUT, Case, synthetic_rows
+from harness import TIMEOUT, Case, free_ports, synthetic_rows
 
 TUPLE = ["proto", "src_ip", "src_port", "dest_ip", "dest_port"]
 PACKETS = ["packets_fwd", "packets_bwd"]
@@ -34,12 +34,6 @@ def unzstd(frame):
 
 def values(flow, *key_lists):
     return tuple(flow[key] for keys in key_lists for key in keys)
-
-
-def free_port():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def zeek_lines(first, count):
@@ -121,7 +115,7 @@ class Collector(SourceCase):
         self.synthesize()
         direct = {values(flow, TUPLE): flow for flow in self.read_directly()}
         self.assertTrue(0.05 < sum(flow["alert"] for flow in direct.values()) / len(direct) < 0.6)
-        port = free_port()
+        (port,) = free_ports(1, socket.SOCK_DGRAM)
         daemon = self.serve(f"netflow.listen=127.0.0.1:{port}", "netflow.exporters=127.0.0.1")
         earlier = 0
         for version in ["-v 10", "-v 10 -b -A milli", "-v 9", "-v 5"]:
@@ -147,7 +141,7 @@ class Collector(SourceCase):
 
     def test_templates_outlast_a_restart_and_damage_does_not_stop_the_source(self):
         self.synthesize()
-        port = free_port()
+        (port,) = free_ports(1, socket.SOCK_DGRAM)
         daemon = self.serve(f"netflow.listen=127.0.0.1:{port}")
         self.send_udp(port, TEMPLATE)
         self.stop(daemon)

@@ -1,6 +1,7 @@
 #include <google/protobuf/stubs/logging.h>
 #include <google/protobuf/util/message_differencer.h>
 
+#include "driftgate/v1/flow_service.pb.h"
 #include "lib/fleet/nats.h"
 #include "lib/fleet/parcel.h"
 #include "lib/fleet/published_flows.h"
@@ -144,6 +145,22 @@ TEST(PublishedFlowsTest, WorksOutCountersAndCountsWhatItCannot) {
   ReadPublishedFlows(line, TestSchema(), table, report);
   EXPECT_THAT(report.skipped.counts(),
               ElementsAre(Pair("bad_flow", 2), Pair("bad_message", 1), Pair("wrong_features", 1)));
+}
+
+TEST(PublishedFlowsTest, KeepsSightingsInPlaceWhenAFlowIsSkipped) {
+  v1::ScoreFlowsRequest request;
+  request.mutable_schema()->add_numbers("a");
+  request.add_flows();
+  request.add_flows()->add_numbers(1);
+  for (const size_t row : {1, 2})
+    *request.add_sightings() = ToProto(Sighting{row, NameSighting{.name = "example.net"}});
+  request.add_sightings()->set_before_flow(2);
+  FlowBatch batch(request.schema());
+  ReadReport report;
+  ReadPublishedFlows(request.SerializeAsString(), request.schema(), batch, report);
+  EXPECT_THAT(batch.sightings(), ElementsAre(testing::Field(&Sighting::before_row, 0),
+                                             testing::Field(&Sighting::before_row, 1)));
+  EXPECT_THAT(report.skipped.counts(), ElementsAre(Pair("bad_flow", 1), Pair("bad_sighting", 1)));
 }
 
 }  // namespace
