@@ -11,7 +11,6 @@
 
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 #include <CLI/CLI.hpp>
 #include <boost/asio/io_context.hpp>
@@ -26,20 +25,13 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
+// The unit is not restarted after this. It would try until the fleet's coordinator was next away
+// for a moment, and then take its place.
+constexpr int kFleetIsAnothers = 3;
 
 int Fail(const absl::Status& status, int exit_status) {
   fmt::print(stderr, "driftgated: {}\n", MessageOf(status));
   return exit_status;
-}
-
-void StartLogging(const std::string& level) {
-  spdlog::set_default_logger(spdlog::stderr_color_mt("driftgated"));
-  spdlog::set_level(spdlog::level::from_str(level));
-  // The journal adds its own time.
-  const bool journal =
-      std::getenv("JOURNAL_STREAM") != nullptr;  // NOLINT(concurrency-mt-unsafe): no threads yet.
-  spdlog::set_pattern(journal ? "%l: %v" : "%Y-%m-%dT%H:%M:%S.%eZ %^%l%$: %v",
-                      spdlog::pattern_time_type::utc);
 }
 
 // The daemon would wait for them, so they are no error; but they may be misspelt.
@@ -76,7 +68,7 @@ void Reload(const SettingsFlags& flags, Daemon& daemon) {
 }
 
 int Serve(const Settings& settings, const SettingsFlags& flags) {
-  StartLogging(settings.daemon.log_level);
+  Supervisor::StartLogging(settings.daemon.log_level);
   // The state holds flow records, and the socket is control of the detector.
   umask(0027);
   // Each of these is a write that failed, which is reported where it was made.
@@ -88,7 +80,9 @@ int Serve(const Settings& settings, const SettingsFlags& flags) {
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   absl::StatusOr<std::unique_ptr<Daemon>> daemon = Daemon::Start(settings);
-  if (!daemon.ok()) return Fail(daemon.status(), kFailed);
+  if (!daemon.ok())
+    return Fail(daemon.status(),
+                absl::IsAlreadyExists(daemon.status()) ? kFleetIsAnothers : kFailed);
   const int64_t version = (*daemon)->sensor().deployment().incumbent.version;
   spdlog::info("driftgated {} is listening on {} with {} and {}", DRIFTGATE_VERSION,
                Printable((*daemon)->address()),
@@ -99,14 +93,18 @@ int Serve(const Settings& settings, const SettingsFlags& flags) {
   Supervisor::Ready();
 
   // A turn of this loop passes through the sensor and the coordinator, so the watchdog goes hungry
-  // if either hangs.
+  // if either hangs, as it does while a listener takes no connections.
   Supervisor supervisor;
   for (int received = SIGHUP; received == SIGHUP;) {
     signals.async_wait([&](const boost::system::error_code&, int number) { received = number; });
     // The loop stops once that handler has run.
     for (loop.restart(); !loop.stopped(); loop.run_for(std::chrono::seconds(1))) {
       (*daemon)->Tick(WallTime());
-      supervisor.Alive((*daemon)->Summary());
+      if (const absl::Status listening = (*daemon)->CheckListeners(); listening.ok()) {
+        supervisor.Alive((*daemon)->Summary());
+      } else {
+        supervisor.Failing(listening);
+      }
     }
     if (received == SIGHUP) Reload(flags, **daemon);
   }

@@ -12,6 +12,14 @@
 #include "lib/base/text.h"
 
 namespace driftgate {
+
+struct AccessRule {
+  std::string_view rpc;
+  // A bit for each role that may make the call.
+  unsigned roles = 0;
+  bool is_stream = false;
+};
+
 namespace {
 
 // The roles that may make a call besides the operator's, which may make any that has a rule.
@@ -19,12 +27,6 @@ constexpr unsigned kOperators = 1U << v1::ROLE_OPERATOR;
 constexpr unsigned kSensors = 1U << v1::ROLE_SENSOR | kOperators;
 constexpr unsigned kAnalysts = 1U << v1::ROLE_ANALYST | kOperators;
 constexpr unsigned kViewers = 1U << v1::ROLE_VIEWER | kAnalysts;
-
-struct AccessRule {
-  std::string_view rpc;
-  unsigned roles;
-  bool is_stream = false;
-};
 
 constexpr auto kAccessRules = std::to_array<AccessRule>({
     {"GetCaller", kViewers | kSensors},
@@ -80,6 +82,12 @@ constexpr auto kAccessRules = std::to_array<AccessRule>({
     {"Rollback", kOperators},
     {"Unfreeze", kOperators},
 });
+
+// A call that the table lacks is for no role.
+AccessRule RuleOf(std::string_view rpc) {
+  const auto* rule = std::ranges::find(kAccessRules, rpc, &AccessRule::rpc);
+  return rule == kAccessRules.end() ? AccessRule{rpc} : *rule;
+}
 
 // A fleet's sensor has no labels, proposals or registry.
 constexpr auto kCallsOfSensors = std::to_array<std::string_view>(
@@ -190,20 +198,20 @@ absl::Status Access::Charge(const Pass& pass, bool is_stream, Time now) {
 }
 
 absl::StatusOr<Access::Pass> Access::Authorize(const Credentials& credentials,
-                                               std::string_view rpc) {
+                                               const AccessRule& rule) {
+  const std::string_view rpc = rule.rpc;
   absl::StatusOr<Pass> pass = Identify(credentials);
   if (!pass.ok()) {
     ++refusals_.unauthenticated;
     return pass;
   }
-  const auto* rule = std::ranges::find(kAccessRules, rpc, &AccessRule::rpc);
-  if (rule == kAccessRules.end() || (rule->roles & 1U << pass->caller_.role()) == 0) {
+  if ((rule.roles & 1U << pass->caller_.role()) == 0) {
     ++refusals_.forbidden;
     return absl::PermissionDeniedError(
         fmt::format("the role {} may not call {}", EnumName(pass->caller_.role()), rpc));
   }
   RETURN_IF_ERROR(CheckOffered(role_, rpc));
-  if (standing_by_ && (rule->roles & kViewers) != kViewers && rpc != "ExportModel" &&
+  if (standing_by_ && (rule.roles & kViewers) != kViewers && rpc != "ExportModel" &&
       std::ranges::count(kCallsOfSensors, rpc) == 0)
     return FailedPrecondition("this coordinator is standing by; `driftgate status` says why");
   return pass;
@@ -211,20 +219,21 @@ absl::StatusOr<Access::Pass> Access::Authorize(const Credentials& credentials,
 
 absl::Status Access::Permits(const Credentials& credentials, std::string_view rpc) {
   const std::lock_guard lock(mutex_);
-  return Authorize(credentials, rpc).status();
+  return Authorize(credentials, RuleOf(rpc)).status();
 }
 
 absl::StatusOr<Access::Pass> Access::Admit(const Credentials& credentials, std::string_view rpc,
                                            Time now) {
   const std::lock_guard lock(mutex_);
-  absl::StatusOr<Pass> pass = Authorize(credentials, rpc);
+  const AccessRule rule = RuleOf(rpc);
+  absl::StatusOr<Pass> pass = Authorize(credentials, rule);
   if (!pass.ok()) return pass;
-  const auto* rule = std::ranges::find(kAccessRules, rpc, &AccessRule::rpc);
-  if (const absl::Status charged = Charge(*pass, rule->is_stream, now); !charged.ok()) {
+  if (const absl::Status charged = Charge(*pass, rule.is_stream, now); !charged.ok()) {
     ++refusals_.limit;
     return charged;
   }
-  if (rule->is_stream) {
+  pass->connection_ = connections(credentials.on_socket).Use(credentials.peer);
+  if (rule.is_stream) {
     pass->place_.reset(this, [hash = pass->hash_](Access* access) {
       const std::lock_guard ending(access->mutex_);
       --access->usage_[hash].streams;

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "daemon/access/connections.h"
 #include "lib/access/token_table.h"
 #include "lib/base/status.h"
 #include "lib/config/settings.h"
@@ -21,6 +22,8 @@ struct Credentials {
   bool on_socket = false;
   // "Bearer SECRET", or empty.
   std::string_view authorization;
+  // Names the connection; see Connections.
+  std::string_view peer;
 };
 
 // Since the daemon started.
@@ -32,6 +35,8 @@ struct Refusals {
 
 // A secret for a new token: 256 random bits, so that one SHA-256 is enough to store it.
 absl::StatusOr<std::string> NewSecret();
+
+struct AccessRule;
 
 // Thread-safe. It never waits for the store, so a refusal costs the coordinator nothing.
 class Access {
@@ -60,6 +65,8 @@ class Access {
     std::string hash_;
     // Gives a stream's place back.
     std::shared_ptr<void> place_;
+    // Keeps its connection from being closed as idle.
+    std::shared_ptr<void> connection_;
   };
 
   explicit Access(v1::DaemonRole role = v1::DAEMON_ROLE_STANDALONE) : role_(role) {}
@@ -74,6 +81,8 @@ class Access {
   // Checks the token and its role as Admit does, but charges nothing.
   absl::Status Permits(const Credentials& credentials, std::string_view rpc);
   Refusals refusals() const;
+  // Those of the Unix socket, or of gRPC's TCP listener.
+  Connections& connections(bool on_socket) { return on_socket ? on_socket_ : over_tcp_; }
 
  private:
   struct Usage {
@@ -84,11 +93,13 @@ class Access {
   };
 
   absl::StatusOr<Pass> Identify(const Credentials& credentials);
-  absl::StatusOr<Pass> Authorize(const Credentials& credentials, std::string_view rpc);
+  absl::StatusOr<Pass> Authorize(const Credentials& credentials, const AccessRule& rule);
   absl::Status Charge(const Pass& pass, bool is_stream, Time now);
 
   const v1::DaemonRole role_;
   std::atomic<bool> standing_by_ = false;
+  Connections on_socket_;
+  Connections over_tcp_;
 
   // Guards all that follows.
   mutable std::mutex mutex_;

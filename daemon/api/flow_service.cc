@@ -1,12 +1,8 @@
 #include <optional>
 
-#include <grpcpp/support/byte_buffer.h>
-#include <grpcpp/support/method_handler.h>
-
+#include "daemon/api/flow_streams.h"
 #include "daemon/api/rpc.h"
-#include "daemon/api/services.h"
 #include "daemon/sources/source_batch.h"
-#include "driftgate/v1/flow_service.grpc.pb.h"
 #include "lib/flow/feature_sets.h"
 #include "lib/sensor/lanes.h"
 #include "lib/sensor/wire.h"
@@ -15,14 +11,37 @@ namespace driftgate {
 namespace {
 
 constexpr int kMaxBatchFlows = 16'384;
+constexpr int kMaxBatchSightings = 16'384;
 
 v1::FeatureSchema Named(v1::FeatureSchema schema) {
   if (schema.feature_set().empty()) schema.set_feature_set(std::string(kTableFeatures));
   return schema;
 }
 
-// ScoreFlows, with its messages as bytes.
-using RawStream = grpc::ServerReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>;
+absl::Status AddSightings(const google::protobuf::RepeatedPtrField<v1::Sighting>& messages,
+                          FlowBatch& batch) {
+  if (messages.size() > kMaxBatchSightings) {
+    return InvalidArgument("the batch has {} sightings, over the limit of {}; split it",
+                           messages.size(), kMaxBatchSightings);
+  }
+  size_t least = 0;
+  const auto add = [&](const v1::Sighting& message) -> absl::Status {
+    ASSIGN_OR_RETURN(Sighting sighting, SightingFromProto(message));
+    if (sighting.before_row < least || sighting.before_row > batch.size()) {
+      return InvalidArgument(
+          "before_flow is {}, and must be from {} to {}: in order, and within the batch",
+          sighting.before_row, least, batch.size());
+    }
+    least = sighting.before_row;
+    batch.sightings().push_back(std::move(sighting));
+    return absl::OkStatus();
+  };
+  for (int i = 0; i < messages.size(); ++i) {
+    if (const absl::Status added = add(messages[i]); !added.ok())
+      return At(fmt::format("sightings[{}]", i), added);
+  }
+  return absl::OkStatus();
+}
 
 // One client's stream of batches. While one is scored, the next is read.
 class ScoringStream {
@@ -50,12 +69,7 @@ class ScoringStream {
   // A batch is checked before the next is read: a read cannot be called off, so a refusal would
   // have to wait for a client who is waiting for the answer.
   bool Take(Batch& batch) {
-    grpc::ByteBuffer message;
-    std::vector<grpc::Slice> slices;
-    if (!stream_.Read(&message) || !message.Dump(&slices).ok()) return false;
-    request_bytes_.clear();
-    for (const grpc::Slice& slice : slices)
-      request_bytes_.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    if (!stream_.Read(request_bytes_)) return false;
     refusal_ = Decode(batch);
     return refusal_.ok();
   }
@@ -76,6 +90,7 @@ class ScoringStream {
       return InvalidArgument("a stream's first batch needs a schema; GetStatus gives the model's");
     batch.flows.Reset(*sensor_.schema());
     RETURN_IF_ERROR(request_.AddTo(batch.flows, *order_));
+    RETURN_IF_ERROR(AddSightings(request_.sightings(), batch.flows));
     // A label that comes with a flow can answer a probe, which is not for a sensor to do.
     if (pass_.caller().role() != v1::ROLE_OPERATOR) {
       for (size_t row = 0; row < batch.flows.size(); ++row)
@@ -93,9 +108,7 @@ class ScoringStream {
     batch.Record(sensor_, health_);
     EncodeResponse(batch.id, batch.verdicts.scores.incumbent,
                    {batch.verdicts.run, batch.verdicts.first_flow}, response_bytes_);
-    const grpc::Slice slice(response_bytes_);
-    // It fails only if the call is over, and then so does the next read.
-    stream_.Write(grpc::ByteBuffer(&slice, 1));
+    stream_.Write(response_bytes_);
   }
 
   RawStream& stream_;
@@ -112,30 +125,13 @@ class ScoringStream {
   std::string response_bytes_;
 };
 
-class FlowService final : public GuardedService<v1::FlowService> {
- public:
-  FlowService(const Backend& backend, SourceHealth& clients)
-      : GuardedService(backend), clients_(clients) {
-    // The generated code offers bytes only on the other APIs. This is how it swaps a handler.
-    using Handler =
-        grpc::internal::BidiStreamingHandler<FlowService, grpc::ByteBuffer, grpc::ByteBuffer>;
-    MarkMethodStreamed(0, new Handler(&FlowService::ScoreRawFlows, this));  // gRPC owns it.
-  }
-
- private:
-  grpc::Status ScoreRawFlows(grpc::ServerContext* context, RawStream* stream) {
-    return Serve(context, v1::ScoreFlowsRequest(), [&](const Pass& pass) {
-      return ScoringStream(*stream, pass, backend().sensor, clients_).Run();
-    });
-  }
-
-  SourceHealth& clients_;
-};
-
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeFlowService(const Backend& backend, SourceHealth& clients) {
-  return std::make_unique<FlowService>(backend, clients);
+FlowStreams::Handler MakeFlowHandler(const Backend& backend, SourceHealth& clients) {
+  return [backend, &clients](RawStream& stream, const Pass& pass) {
+    if (backend.checkpointer != nullptr) backend.checkpointer->AwaitWindows();
+    return ScoringStream(stream, pass, backend.sensor, clients).Run();
+  };
 }
 
 }  // namespace driftgate

@@ -1,6 +1,8 @@
 #include "daemon/api/listening.h"
 
+#include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -67,6 +69,15 @@ absl::StatusOr<TlsFiles> LoadTls(const TlsOptions& options) {
   if (X509_check_private_key(certificate.get(), key.get()) != 1) {
     return InvalidArgument("tls.key: {} is not the key of {}", Printable(options.key),
                            Printable(options.certificate));
+  }
+  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> trial(SSL_CTX_new(TLS_server_method()),
+                                                                SSL_CTX_free);
+  ERR_clear_error();
+  if (SSL_CTX_use_certificate(trial.get(), certificate.get()) != 1) {
+    const char* reason = ERR_reason_error_string(ERR_get_error());
+    return InvalidArgument("tls.certificate: OpenSSL refuses {}: {}",
+                           Printable(options.certificate),
+                           reason != nullptr ? reason : "it gives no reason");
   }
   if (!options.client_ca.empty()) {
     ASSIGN_OR_RETURN(files.client_ca, LoadCertificates("tls.client_ca", options.client_ca));

@@ -19,6 +19,8 @@ std::string ToString(const boost::asio::ip::tcp::endpoint& address);
 
 // In PEM. All are empty if there is no TLS.
 struct TlsFiles {
+  bool operator==(const TlsFiles&) const = default;
+
   std::string certificate;
   std::string key;
   std::string client_ca;

@@ -11,6 +11,8 @@
 namespace driftgate {
 namespace {
 
+const Time kProcessStart = WallTime();
+
 using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 
 class Exposition {
@@ -154,6 +156,8 @@ void AddModelMetrics(const v1::DaemonStatus& status, Time now, Exposition& out) 
 std::string MetricsText(const v1::DaemonStatus& status, const MetricCounts& counts, Time now) {
   Exposition out;
   out.Add("build_info", "The daemon's release.", 1, {{"release", status.release()}});
+  out.Add("start_time_seconds", "When the process started, in seconds since 1970.",
+          ToSeconds(kProcessStart.time_since_epoch()));
   // The status counts over the life of the state directory, and so falls a little at a crash, which
   // Prometheus would take for a reset and then a leap.
   out.Add("flows_total", "Flows scored.", counts.flows);

@@ -28,7 +28,6 @@ struct Backend {
   std::string store_path;
 };
 
-std::unique_ptr<grpc::Service> MakeFlowService(const Backend& backend, SourceHealth& clients);
 std::unique_ptr<grpc::Service> MakeLabelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
@@ -46,8 +45,10 @@ using Pass = Access::Pass;
 absl::StatusOr<Pass> Admit(Access& access, grpc::ServerContext& context,
                            const google::protobuf::Descriptor& request);
 
-// The base of every service. Handlers are written with Abseil's statuses, whose codes are gRPC's,
-// and run only for a caller who may make the call.
+// Abseil's codes are gRPC's.
+grpc::Status ToGrpc(const absl::Status& status);
+
+// The base of every service. Handlers run only for a caller who may make the call.
 template <typename Generated>
 class GuardedService : public Generated::Service {
  public:
@@ -61,8 +62,7 @@ class GuardedService : public Generated::Service {
   grpc::Status Serve(grpc::ServerContext* context, const Request&, Handler handler) const {
     const absl::StatusOr<Pass> pass = Admit(backend_.access, *context, *Request::descriptor());
     if (pass.ok() && backend_.checkpointer != nullptr) backend_.checkpointer->AwaitWindows();
-    const absl::Status status = pass.ok() ? handler(*pass) : pass.status();
-    return {static_cast<grpc::StatusCode>(status.code()), MessageOf(status)};
+    return ToGrpc(pass.ok() ? handler(*pass) : pass.status());
   }
 
   // For a call that only reads the store.

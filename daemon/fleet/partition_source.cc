@@ -24,7 +24,8 @@ class PartitionSource final : public LiveSource {
         schema_(std::move(schema)),
         report_(report),
         held_(schema_) {
-    std::istringstream(std::string(checkpoint)) >> identity_.first >> identity_.second >> row_ >> sighting_;
+    std::istringstream(std::string(checkpoint)) >> identity_.first >> identity_.second >> row_ >>
+        sighting_;
   }
 
   absl::Status Poll(FlowBatch& batch, size_t limit, Duration wait, Time) override {
@@ -81,9 +82,9 @@ class PartitionSource final : public LiveSource {
     if (!queue_) {
       const FleetNames names(options_.name);
       ASSIGN_OR_RETURN(nats_, Nats::Connect(options_.nats, names.SensorClient(options_.sensor)));
-      ASSIGN_OR_RETURN(
-          queue_, NatsQueue::Open(*nats_, names.FlowStream(), names.FlowSubject(std::to_string(partition_)),
-                                 fmt::format("partition-{}", partition_)));
+      ASSIGN_OR_RETURN(queue_, NatsQueue::Open(*nats_, names.FlowStream(),
+                                               names.FlowSubject(std::to_string(partition_)),
+                                               fmt::format("partition-{}", partition_)));
     }
     ASSIGN_OR_RETURN(const std::optional<NatsMessage> message, queue_->Next(wait));
     caught_up_ = !message;

@@ -27,6 +27,6 @@ driftgate_library(embedded SOURCES ConsoleFiles.cc DescriptorFiles.cc)
 driftgate_library(http
   SOURCES gateway.cc generic_call.cc messages.cc openapi.cc request_json.cc routes.cc same_site.cc
           server.cc
-  USES driftgate_base driftgate_embedded driftgate_services Boost::headers
+  USES driftgate_base driftgate_embedded driftgate_net driftgate_services Boost::headers
   PRIVATE OpenSSL::SSL Threads::Threads)
 target_compile_definitions(driftgate_http PRIVATE BOOST_BEAST_USE_STD_STRING_VIEW)

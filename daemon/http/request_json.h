@@ -1,4 +1,7 @@
 // Fills a request message from JSON or from a URL's parameters. Errors name the field.
+//
+// Protobuf's own parser cannot give what docs/http.md promises: it knows no enum value without its
+// prefix and no null in a list, takes a repeated key, and has no limit on the number of objects.
 #pragma once
 
 #include <string>

@@ -8,12 +8,13 @@
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/ssl.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http.hpp>
+
+#include "daemon/net/acceptor.h"
 
 namespace driftgate {
 namespace {
@@ -26,7 +27,6 @@ using Clock = std::chrono::steady_clock;
 using TlsContext = std::shared_ptr<asio::ssl::context>;
 
 constexpr auto kStopGrace = std::chrono::seconds(2);
-constexpr auto kAcceptRetry = std::chrono::milliseconds(100);
 constexpr size_t kReadBufferBytes = 32 << 10;
 constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
 
@@ -310,16 +310,14 @@ class BeastServer final : public HttpServer {
       : site_{std::move(handler), limits},
         has_tls_(tls != nullptr),
         tls_(std::move(tls)),
-        acceptor_(site_.io, endpoint),
-        endpoint_(acceptor_.local_endpoint()) {
-    Accept();
+        acceptor_(site_.io, endpoint, std::bind_front(&BeastServer::Serve, this)) {
     running_ = std::async(std::launch::async, [this] { site_.io.run(); });
   }
 
   ~BeastServer() override {
     asio::post(site_.io, [this] {
       site_.stopping = true;
-      acceptor_.close();
+      acceptor_.Close();
       while (CloseIdlest()) continue;
     });
     running_.wait_for(kStopGrace);
@@ -327,7 +325,8 @@ class BeastServer final : public HttpServer {
     running_.wait();
   }
 
-  tcp::endpoint endpoint() const override { return endpoint_; }
+  tcp::endpoint endpoint() const override { return acceptor_.tcp_endpoint(); }
+  absl::Status Check() override { return acceptor_.Check(); }
 
   absl::Status Renew(const HttpCredentials& credentials) override {
     ASSIGN_OR_RETURN(TlsContext tls, MakeTlsContext(credentials));
@@ -339,23 +338,11 @@ class BeastServer final : public HttpServer {
   }
 
  private:
-  void Accept() {
-    if (site_.stopping) return;
-    acceptor_.async_accept([this](const error_code& error, tcp::socket socket) {
-      if (site_.stopping) return;
-      if (!error) {
-        Serve(std::move(socket));
-        return Accept();
-      }
-      // Such as for want of descriptors, which trying again at once would not mend.
-      retry_.expires_after(kAcceptRetry);
-      retry_.async_wait([this](const error_code&) { Accept(); });
-    });
-  }
-
-  void Serve(tcp::socket socket) {
+  void Serve(Acceptor::Protocol::socket accepted) {
     if (site_.connections.size() >= site_.limits.connections && !CloseIdlest()) return;
+    tcp::socket socket(site_.io);
     error_code ignored;
+    std::ignore = socket.assign(acceptor_.tcp_endpoint().protocol(), accepted.release(), ignored);
     std::ignore = socket.set_option(tcp::no_delay(true), ignored);
     const std::scoped_lock lock(mutex_);
     std::make_shared<Connection>(site_, std::move(socket), tls_)->Start();
@@ -374,9 +361,7 @@ class BeastServer final : public HttpServer {
   std::mutex mutex_;
   // Guarded by `mutex_`.
   TlsContext tls_;
-  tcp::acceptor acceptor_;
-  const tcp::endpoint endpoint_;
-  asio::steady_timer retry_{site_.io};
+  Acceptor acceptor_;
   std::future<void> running_;
 };
 

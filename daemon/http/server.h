@@ -61,6 +61,9 @@ class HttpServer {
 
   // New connections use these credentials. After a failure the old ones hold. Thread-safe.
   virtual absl::Status Renew(const HttpCredentials& credentials) = 0;
+
+  // Fails while it cannot take connections. Thread-safe.
+  virtual absl::Status Check() = 0;
 };
 
 }  // namespace driftgate

@@ -5,8 +5,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "daemon/api/grpc_server.h"
-#include "daemon/api/http_listener.h"
+#include "daemon/api/listeners.h"
 #include "daemon/fleet/coordinator_link.h"
 #include "daemon/fleet/sensor_link.h"
 #include "lib/base/text.h"
@@ -48,9 +47,7 @@ absl::Status CheckRole(const Settings& settings, bool has_sources) {
 }  // namespace
 
 absl::Status CheckSettings(const Settings& settings) {
-  RETURN_IF_ERROR(ApiAddresses::Of(settings).status());
-  RETURN_IF_ERROR(LoadTls(settings.service.tls).status());
-  RETURN_IF_ERROR(CheckHttpSettings(settings.service));
+  RETURN_IF_ERROR(Listeners::CheckSettings(settings));
   ASSIGN_OR_RETURN(const std::vector<SourcePlan> plans, PlanSources(settings));
   RETURN_IF_ERROR(CheckRole(settings, !plans.empty()));
   if (settings.daemon.model.empty()) return absl::OkStatus();
@@ -77,7 +74,7 @@ absl::Status Daemon::Lock(const std::string& socket_path) {
   }
   ASSIGN_OR_RETURN(state_lock_, At("the state directory " + Printable(directory),
                                    LockFile(directory + "/lock")));
-  // gRPC would silently take over a socket that another daemon is listening on.
+  // Listening replaces whatever socket is there, even another daemon's.
   ASSIGN_OR_RETURN(socket_lock_,
                    At("the socket " + Printable(socket_path), LockFile(socket_path + ".lock")));
   return absl::OkStatus();
@@ -85,8 +82,7 @@ absl::Status Daemon::Lock(const std::string& socket_path) {
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Settings& settings) {
   ASSIGN_OR_RETURN(const ApiAddresses addresses, ApiAddresses::Of(settings));
-  RETURN_IF_ERROR(LoadTls(settings.service.tls).status());
-  RETURN_IF_ERROR(CheckHttpSettings(settings.service));
+  RETURN_IF_ERROR(Listeners::CheckSettings(settings));
   std::unique_ptr<Daemon> daemon(new Daemon(settings));
   Settings reading = settings;
   reading.input.sightings = true;
@@ -195,20 +191,17 @@ absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<Sou
 
   // No status is given until the addresses are known.
   const std::lock_guard lock(mutex_);
-  ASSIGN_OR_RETURN(server_,
-                   GrpcServer::Start(addresses, settings_.service.tls, backend, sources_->grpc()));
-  grpc_address_ = server_->tcp_address();
-  if (addresses.tcp) spdlog::info("the gRPC API is at {}", grpc_address_);
-  ASSIGN_OR_RETURN(http_, StartHttp(settings_.service, server_->InProcessChannel(), access_));
-  if (http_) http_address_ = ToString(http_->endpoint());
+  ASSIGN_OR_RETURN(listeners_,
+                   Listeners::Start(addresses, settings_.service, backend, sources_->grpc()));
+  grpc_address_ = listeners_->grpc_address();
+  http_address_ = listeners_->http_address();
   return absl::OkStatus();
 }
 
 Daemon::~Daemon() {
   if (!coordinator_) return;
-  http_.reset();
   coordinator_->StopWatching();
-  server_.reset();
+  listeners_.reset();
   sources_.reset();
   checkpointer_.reset();
 }
@@ -234,7 +227,7 @@ absl::Status Daemon::Reload(const Settings& next) {
   std::ranges::move(taken.Take(next, SteersTheService), std::back_inserter(applied));
   settings_ = taken;
   Configure();
-  if (http_) RenewHttpCertificate(settings_.service.tls, *http_);
+  listeners_->RenewCertificate();
 
   std::vector<std::string> left = taken.Take(next, [](std::string_view) { return true; });
   spdlog::info("reloaded: {}", applied.empty() ? "no setting was applied"
@@ -280,7 +273,10 @@ std::string Daemon::Summary() {
                      problem.empty() ? "waiting for " + status->waiting_for() : problem);
 }
 
+absl::Status Daemon::CheckListeners() { return listeners_->Check(); }
+
 void Daemon::Tick(Time now) {
+  listeners_->RenewCertificate();
   incidents_->Tick(now);
   if (coordinator_link_) {
     access_.SetStandingBy(lease_->denied());

@@ -17,9 +17,8 @@ namespace driftgate {
 
 struct ApiAddresses;
 class CoordinatorLink;
-class GrpcServer;
-class HttpServer;
 class Lease;
+class Listeners;
 class SensorLink;
 
 // Refuses settings that a daemon would refuse, or under which it would refuse a source. It opens
@@ -43,6 +42,8 @@ class Daemon {
   absl::StatusOr<v1::DaemonStatus> Status();
   // In one line.
   std::string Summary();
+  // Fails if a client could not connect now.
+  absl::Status CheckListeners();
 
   // To be called about once a second.
   void Tick(Time now);
@@ -95,9 +96,7 @@ class Daemon {
   // Null in a fleet's coordinator.
   std::unique_ptr<Checkpointer> checkpointer_;
   std::unique_ptr<Sources> sources_;
-  std::unique_ptr<GrpcServer> server_;
-  // Null unless `http.listen` is set.
-  std::unique_ptr<HttpServer> http_;
+  std::unique_ptr<Listeners> listeners_;
 };
 
 }  // namespace driftgate

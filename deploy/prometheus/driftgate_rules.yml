@@ -12,7 +12,7 @@ groups:
           description: Check `systemctl status driftgated`, and that the scrape's token is not revoked.
 
       - alert: DriftgateRestarting
-        expr: resets(driftgate_flows_total[1h]) >= 3
+        expr: changes(driftgate_start_time_seconds[1h]) >= 3
         labels: {severity: warning}
         annotations:
           summary: The daemon has restarted three times or more in an hour.
@@ -198,11 +198,13 @@ groups:
           description: A key or a feature set differs, or someone is meddling. See `driftgate status`.
 
       - alert: DriftgateSensorLosing
-        expr: increase(driftgate_sensor_lost_windows_total[15m]) > 0
+        expr: |
+          increase(driftgate_sensor_lost_windows_total[15m]) > 0
+          or increase(driftgate_sensor_lost_alerts_total[15m]) > 0
         labels: {severity: warning}
         annotations:
           summary: The spool of the sensor {{ $labels.sensor }} has overflowed.
-          description: The flows were scored, but the coordinator cannot learn from them.
+          description: The flows were scored, but the coordinator lacks them or their alerts.
 
       - alert: DriftgateRolloutStalled
         expr: driftgate_fleet_canary_version > 0

@@ -77,8 +77,8 @@ tests:
   - name: The daemon keeps crashing
     interval: 5m
     input_series:
-      - series: driftgate_flows_total
-        values: 90 5 90 5 90 5 90
+      - series: driftgate_start_time_seconds
+        values: 0 290 290 890 890 1490 1490
     promql_expr_test:
       - eval_time: 20m
         expr: *firing

@@ -11,7 +11,7 @@ scrape_configs:
       # Holds a token with the role viewer. Let only Prometheus read it.
       credentials_file: /etc/prometheus/driftgate.token
     static_configs:
-      # The setting http.listen.
+      # The setting http.listen. A DNS name must be in http.hosts.
       - targets: ["127.0.0.1:8440"]
     # Off loopback the daemon requires TLS:
     # scheme: https

@@ -1,3 +1,5 @@
+// Protobuf's own JSON cannot give the documented output: it writes 64-bit numbers as strings, and
+// enum values in capitals with their prefix.
 #include "lib/base/json.h"
 
 #include "lib/base/enum_name.h"

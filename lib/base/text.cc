@@ -5,7 +5,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <google/protobuf/stubs/common.h>
+#include <simdjson.h>
 
 namespace driftgate {
 namespace {
@@ -40,10 +40,7 @@ std::string FoldName(std::string_view name) {
 }
 
 std::string ValidUtf8(std::string_view text) {
-  if (google::protobuf::internal::IsStructurallyValidUTF8(text.data(),
-                                                          static_cast<int>(text.size()))) {
-    return std::string(text);
-  }
+  if (simdjson::validate_utf8(text.data(), text.size())) return std::string(text);
   return absl::CHexEscape({text.data(), text.size()});
 }
 

@@ -75,8 +75,10 @@ void ReadPublishedFlows(std::string_view message, const v1::FeatureSchema& schem
   int sighting = 0;
   const auto note_sightings = [&](uint32_t before_flow) {
     for (; sighting < request.sightings_size() &&
-           request.sightings(sighting).before_flow() <= before_flow; ++sighting) {
-      if (absl::StatusOr<Sighting> seen = SightingFromProto(request.sightings(sighting)); seen.ok()) {
+           request.sightings(sighting).before_flow() <= before_flow;
+         ++sighting) {
+      if (absl::StatusOr<Sighting> seen = SightingFromProto(request.sightings(sighting));
+          seen.ok()) {
         batch.Note(std::move(seen->what));
       } else {
         Skip("bad_sighting", MessageOf(seen.status()), report);

@@ -204,6 +204,7 @@ uint64_t WireRequest::Fingerprint() const {
   for (const std::string_view flow : flows_)
     hash = absl::HashOf(hash, absl::string_view(flow.data(), flow.size()));
   for (const v1::Flow& flow : rest_.flows()) hash = absl::HashOf(hash, flow.SerializeAsString());
+  for (const v1::Sighting& seen : sightings()) hash = absl::HashOf(hash, seen.SerializeAsString());
   return hash;
 }
 

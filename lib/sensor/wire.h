@@ -1,6 +1,7 @@
-// ScoreFlows's messages, straight between their bytes and a batch. To build a v1::Flow and a
-// v1::Verdict for each flow would cost more than to score it. Only the usual encoding is read here:
-// anything else, and every refusal, is left to Protobuf and FlowBatch::Add.
+// ScoreFlows's messages, straight between their bytes and a batch. It is kept for speed: with
+// Protobuf's parser, a daemon with trees takes twice the processor time over a stream of flows
+// (docs/performance.md). Only the usual encoding is read here: anything else, and every refusal, is
+// left to Protobuf and FlowBatch::Add.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +26,8 @@ class WireRequest {
   // Null if it has none.
   const v1::FeatureSchema* schema() const { return rest_.has_schema() ? &rest_.schema() : nullptr; }
   int64_t flows() const { return std::ssize(flows_) + rest_.flows_size(); }
-  // Of the batch id and the flows. It differs between processes.
+  const auto& sightings() const { return rest_.sightings(); }
+  // Of the batch id, the flows and the sightings. It differs between processes.
   uint64_t Fingerprint() const;
 
   // Adds the flows to `batch`, as far as the first that is refused.

@@ -6,7 +6,7 @@ import stat
 import unittest
 
 import grpc
-from driftgate.v1 import flow_pb2, label_pb2, label_service_pb2, model_service_pb2
+from driftgate.v1 import flow_pb2, label_pb2, label_service_pb2, model_service_pb2, sighting_pb2
 from harness import Case, batch_of, synthetic_rows
 
 Code = grpc.StatusCode
@@ -46,6 +46,25 @@ class ApiTest(Case):
         short.batch_id = "x" * (5 << 20)
         self.refused(Code.RESOURCE_EXHAUSTED, "larger than max", score(short))
         self.assertEqual(self.daemon.status().flows, 5)
+
+    def test_sightings_must_be_valid_in_order_and_within_their_batch(self):
+        def score(*places, name="example.net"):
+            request = batch_of([{"a": 1, "b": 2, "c": 3}] * 2)
+            for place in places:
+                seen = request.sightings.add(before_flow=place).name
+                seen.source, seen.client, seen.name = sighting_pb2.NAME_SOURCE_DNS, "10.0.0.1", name
+                seen.time.seconds = 1_700_000_000
+            return lambda: list(self.daemon.flows.ScoreFlows(iter([request])))
+
+        self.assertEqual(len(score(0, 0, 2)()[0].verdicts), 2)
+        for cause, call in {
+            "sightings[1]: before_flow is 0, and must be from 1 to 2": score(1, 0),
+            "sightings[0]: before_flow is 3": score(3),
+            "sightings[0]: '' is not a host name": score(0, name=""),
+            "16385 sightings, over the limit": score(*[0] * 16385),
+        }.items():
+            self.refused(Code.INVALID_ARGUMENT, cause, call)
+        self.assertEqual(self.daemon.status().flows, 2 + 4)
 
     def test_bad_labels_and_bundles_are_refused_and_the_incumbent_keeps_serving(self):
         def submit(count):

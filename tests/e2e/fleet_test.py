@@ -2,7 +2,6 @@
 
 import base64
 import json
-import random
 import re
 import shutil
 import subprocess
@@ -12,19 +11,13 @@ from pathlib import Path
 import grpc
 from driftgate.internal import fleet_pb2
 from driftgate.v1 import flow_pb2, model_service_pb2, proposal_pb2, status_pb2
-from fleet import FleetCase
+from fleet import FleetCase, wide_rows
 from harness import batch_of, synthetic_rows, until
 
 RULES = Path(__file__).resolve().parents[2] / "deploy/prometheus/driftgate_rules.yml"
+UNIT = RULES.parents[1] / "systemd/driftgated.service.in"
 FIXTURES = Path(__file__).parent / "fixtures"
 ORDER = "$KV.driftgate.deployment"
-
-
-def wide_rows(count, seed):
-    """Noise does not compress, so a few of these fill a message."""
-    draw = random.Random(seed)
-    noise = [f"n{number}" for number in range(100)]
-    return [{**row, **{n: draw.random() for n in noise}} for row in synthetic_rows(count, seed)]
 
 
 class Adapting(FleetCase):
@@ -287,11 +280,12 @@ class Guards(FleetCase):
         self.start_nats()
         coordinator = self.start_coordinator(self.train())
         second = ["--state-dir", "second", "--model", "first.model", *self.coordinator_flags()]
-        self.assert_fails("has a coordinator already", *second, program="driftgated")
+        self.assert_fails("has a coordinator already", *second, status=3, program="driftgated")
+        self.assertIn("\nRestartPreventExitStatus=3\n", UNIT.read_text())
         self.await_version(1, self.start_sensor("edge"))
         coordinator.stop()
         empty = ["--state-dir", "empty", *self.coordinator_flags()]
-        self.assert_fails("serves model 1, and this state directory", *empty, program="driftgated")
+        self.assert_fails("serves model 1, and this state", *empty, status=3, program="driftgated")
         coordinator.state = self.folder / "second"
         coordinator.address = f"unix:{coordinator.state}/api.sock"
         coordinator.start()
@@ -304,6 +298,24 @@ class Guards(FleetCase):
         client.request("$JS.API.STREAM.PURGE.KV_driftgate_lease")
         with self.assertRaisesRegex(grpc.RpcError, "standing by"):
             until(lambda: not coordinator.models.Freeze(freeze))
+
+    def test_a_coordinator_that_stands_by_does_not_take_over_when_the_other_restarts(self):
+        self.start_nats()
+        client = self.client()
+        self.start_coordinator(self.train()).stop()
+        client.request("$KV.driftgate_lease.coordinator", b"elsewhere:/state\n1")
+        self.nats.kill()
+        self.coordinator.start()
+        self.nats.start()
+        until(lambda: "a coordinator already" in self.coordinator.status().fleet.problem)
+        client = self.client()
+        client.request("$JS.API.STREAM.PURGE.KV_driftgate_lease")
+        # A try for the lease comes at least every 4 seconds; the watcher would hear it win.
+        watcher = self.client(inbox="$KV.driftgate_lease.>")
+        watcher.socket.settimeout(5)
+        self.assertRaises(TimeoutError, lambda: any(b"MSG" in line for line in watcher.lines))
+        state = client.request("$JS.API.STREAM.INFO.KV_driftgate_lease")["state"]
+        self.assertEqual(state["messages"], 0)
 
     def test_a_new_order_outranks_one_from_a_faster_clock(self):
         self.start_nats()

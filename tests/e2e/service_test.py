@@ -173,6 +173,20 @@ class UpkeepTest(ServiceCase):
         self.assertIn("Serving model 1; waiting for", self.daemon.notices.wait_for("STATUS="))
         self.assertEqual(self.daemon.notices.wait_for("WATCHDOG"), "WATCHDOG=1")
 
+    def test_the_journal_and_only_the_journal_gets_each_lines_priority(self):
+        (self.folder / "log").touch()
+        log = (self.folder / "log").stat()
+        with mock.patch.dict(os.environ, JOURNAL_STREAM=f"{log.st_dev}:{log.st_ino}"):
+            self.serve()
+        self.configure(labels_per_dey=1)
+        self.daemon.reload()
+        self.assertRegex(self.daemon.log.read_text(), r"(?s)^<6>info: .*\n<3>error: not reloaded")
+        self.daemon.stop()
+        self.configure()
+        with mock.patch.dict(os.environ, JOURNAL_STREAM="1:1"):
+            self.daemon.start()
+        self.assertRegex(self.daemon.log.read_text().splitlines()[-1], r"^\d{4}-.*Z info: ")
+
     def test_old_models_go_unless_a_rollback_can_reach_them(self):
         self.serve(retention_models=1)
         other = self.train(synthetic_rows(600, seed=9), "other.model")

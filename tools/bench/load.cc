@@ -8,11 +8,12 @@
 // up is still timed from when it was due.
 #include <array>
 #include <iostream>
+#include <semaphore>
 #include <thread>
 
 #include <absl/strings/numbers.h>
+#include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
-#include <grpcpp/support/sync_stream.h>
 
 #include "driftgate/v1/flow_service.pb.h"
 #include "lib/ingest/inputs.h"
@@ -52,37 +53,89 @@ grpc::ByteBuffer WithBatchId(size_t number, const grpc::Slice& batch) {
   return {slices.data(), slices.size()};
 }
 
+// A call of ScoreFlows with its messages as bytes, which gRPC offers only on its asynchronous API.
+class ByteStream {
+ public:
+  explicit ByteStream(const std::string& server)
+      : stream_(grpc::GenericStub(grpc::CreateChannel(server, grpc::InsecureChannelCredentials()))
+                    .PrepareCall(&context_, "/driftgate.v1.FlowService/ScoreFlows", &queue_)),
+        poller_(&ByteStream::Poll, this) {
+    stream_->StartCall(this);
+    Await();
+    stream_->Read(&answer_, &answer_);
+  }
+  ~ByteStream() { queue_.Shutdown(); }
+
+  bool Write(const grpc::ByteBuffer& batch) {
+    stream_->Write(batch, this);
+    return Await();
+  }
+
+  grpc::Status Finish() {
+    stream_->WritesDone(this);
+    Await();
+    answers_ended_.acquire();
+    grpc::Status status;
+    stream_->Finish(&status, this);
+    Await();
+    return status;
+  }
+
+  // After Finish: when each answer came.
+  const std::vector<Clock::time_point>& answered() const { return answered_; }
+
+ private:
+  bool Await() {
+    completed_.acquire();
+    return succeeded_;
+  }
+
+  void Poll() {
+    void* tag = nullptr;
+    for (bool ok = false; queue_.Next(&tag, &ok);) {
+      if (tag != &answer_) {
+        succeeded_ = ok;
+        completed_.release();
+      } else if (ok) {
+        answered_.push_back(Clock::now());
+        stream_->Read(&answer_, &answer_);
+      } else {
+        answers_ended_.release();
+      }
+    }
+  }
+
+  grpc::ClientContext context_;
+  grpc::CompletionQueue queue_;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> stream_;
+  grpc::ByteBuffer answer_;
+  std::vector<Clock::time_point> answered_;
+  bool succeeded_ = false;
+  std::binary_semaphore completed_{0};
+  std::binary_semaphore answers_ended_{0};
+  std::jthread poller_;
+};
+
 double Seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 absl::Status Generate(const std::string& server, const std::string& path, size_t flows,
                       double rate) {
   ASSIGN_OR_RETURN(const std::vector<grpc::Slice> batches, EncodeBatches(path));
-  const auto channel = grpc::CreateChannel(server, grpc::InsecureChannelCredentials());
-  grpc::ClientContext context;
-  const std::unique_ptr<grpc::ClientReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer>> stream(
-      grpc::internal::ClientReaderWriterFactory<grpc::ByteBuffer, grpc::ByteBuffer>::Create(
-          channel.get(),
-          {"/driftgate.v1.FlowService/ScoreFlows", grpc::internal::RpcMethod::BIDI_STREAMING},
-          &context));
+  ByteStream stream(server);
   std::cout << "ready" << std::endl;  // NOLINT(performance-avoid-endl): the caller waits for it.
 
   std::vector<Clock::time_point> due;
-  std::vector<Clock::time_point> answered;
-  std::jthread receiver([&] {
-    for (grpc::ByteBuffer answer; stream->Read(&answer);) answered.push_back(Clock::now());
-  });
   const Clock::time_point began = Clock::now();
   for (size_t number = 0; number * kBatchFlows < flows; ++number) {
     const auto flows_before = static_cast<double>(number * kBatchFlows);
     due.push_back(rate == 0 ? Clock::now() : began + FromSeconds(flows_before / rate));
     std::this_thread::sleep_until(due.back());
-    if (!stream->Write(WithBatchId(number, batches[number % batches.size()]))) break;
+    if (!stream.Write(WithBatchId(number, batches[number % batches.size()]))) break;
   }
-  stream->WritesDone();
-  receiver.join();
 
-  if (const grpc::Status status = stream->Finish(); !status.ok())
+  if (const grpc::Status status = stream.Finish(); !status.ok())
     return FailedPrecondition("{}: {}", server, status.error_message());
+  const std::vector<Clock::time_point>& answered = stream.answered();
   if (answered.size() != due.size()) return DataLoss("a batch was not answered");
   for (size_t i = 0; i < due.size(); ++i) {
     fmt::print("{} {:.6f} {:.6f}\n", kBatchFlows, Seconds(due[i].time_since_epoch()),

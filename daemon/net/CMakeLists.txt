@@ -1,0 +1,1 @@
+driftgate_library(net USES driftgate_base Boost::headers Threads::Threads)
