@@ -100,8 +100,8 @@ class ChangePlanner {
     return absl::OkStatus();
   }
 
-  // On the way back, the last model that had these features still has its rows. Where it is no
-  // longer stored, only an input can give them.
+  // When returning to an earlier feature set, the last model that had it supplies its rows, if that
+  // model is still stored.
   void OfferFormerRows() {
     for (const v1::Proposal& proposal : tables_.registry.ListProposals(
              std::numeric_limits<int64_t>::max(), std::numeric_limits<int>::max())) {
@@ -210,7 +210,7 @@ class ChangePlanner {
         if (auto after = rows_.Convert(row)) rows.push_back(*std::move(after));
       }
     }
-    // A part of them would be no uniform sample.
+    // If only some retained flows could be converted, they are not a uniform sample.
     if (retained.empty() || rows.size() < retained.reference.size() + retained.calibration.size())
       rows = input_sample_.size() < kFewestTrafficFlows ? training : input_sample_;
     if (rows.size() < kFewestTrafficFlows) return {};
@@ -239,7 +239,7 @@ class ChangePlanner {
           kFewestHeldOut, decision.benign(), decision.attack()));
       return decision;
     }
-    // Those that are left cannot show what was forgotten with the rest.
+    // The held-out flows were all convertible, so they cannot show the loss of those that were not.
     const v1::Manifest& had = incumbent_->bundle().manifest();
     const v1::Manifest& has = challenger.bundle().manifest();
     if (2 * has.benign().rows() < had.benign().rows() ||

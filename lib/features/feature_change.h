@@ -35,7 +35,7 @@ absl::StatusOr<FeatureChange> PlanFeatureChange(const ControllerOptions& options
                                                 const v1::FeatureSchema& to,
                                                 const FeatureInput& input, const Tables& tables);
 
-// Whatever the decision is. The store must be as it was for the plan.
+// Commits even if the gate refused. The store must not have changed since the plan was made.
 absl::StatusOr<Effects> CommitFeatureChange(const FeatureChange& change, const v1::Actor& actor,
                                             Runtime& runtime, Time now);
 

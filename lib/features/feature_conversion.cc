@@ -28,7 +28,7 @@ std::vector<std::string> FeatureKeys(const v1::FeatureSchema& schema) {
 }
 
 // Moves the flow's features, which `keys` name, among the spare values.
-void Shelve(const std::vector<std::string>& keys, v1::Flow& flow, Struct& spare) {
+void MoveToSpare(const std::vector<std::string>& keys, v1::Flow& flow, Struct& spare) {
   auto& values = *spare.mutable_fields();
   auto key = keys.begin();
   for (const double number : flow.numbers()) values[*key++].set_number_value(number);
@@ -38,7 +38,7 @@ void Shelve(const std::vector<std::string>& keys, v1::Flow& flow, Struct& spare)
 }
 
 // The reverse. Every key has a value.
-void Unshelve(const std::vector<std::string>& keys, Struct& spare, v1::Flow& flow) {
+void TakeFromSpare(const std::vector<std::string>& keys, Struct& spare, v1::Flow& flow) {
   for (const std::string& key : keys) {
     const google::protobuf::Value& value = spare.fields().at(key);
     if (value.has_string_value()) {
@@ -71,7 +71,7 @@ Duration StartGap(const v1::Flow& a, const v1::Flow& b) {
   return std::chrono::abs(FromProto(a.start()) - FromProto(b.start()));
 }
 
-// Host context depends on what else was read, so it does not tell a flow.
+// Host-context features depend on what else was read, so they cannot identify a flow.
 bool IdentifiesFlow(std::string_view key) {
   return std::ranges::find(kHostFeatures, key) == kHostFeatures.end();
 }
@@ -94,7 +94,7 @@ FlowConverter::FlowConverter(const v1::FeatureSchema& from, v1::FeatureSchema to
       return std::ranges::all_of(
           keys_, [&](const std::string& key) { return kept.spare.fields().contains(key); });
     };
-    Shelve(old_keys, flow, kept.spare);
+    MoveToSpare(old_keys, flow, kept.spare);
     FeatureOrigin origin = FeatureOrigin::kStored;
     if (!is_complete()) {
       if (to_.feature_set() != kTableFeatures) AddCounters(flow, kept.spare);
@@ -157,13 +157,13 @@ std::vector<FlowConverter::Converted> FlowConverter::Finish() && {
       for (Wanted& wanted : all_wanted) {
         if (!wanted.match || wanted.ambiguous) continue;
         // The whole vector, as another meter may have cut the flow elsewhere.
-        Shelve(keys_, *wanted.match, flows_[wanted.index].flow.spare);
+        MoveToSpare(keys_, *wanted.match, flows_[wanted.index].flow.spare);
         flows_[wanted.index].origin = FeatureOrigin::kInput;
       }
     }
   }
   for (auto& [kept, origin] : flows_) {
-    if (origin != FeatureOrigin::kNowhere) Unshelve(keys_, kept.spare, *kept.scored.mutable_flow());
+    if (origin != FeatureOrigin::kNowhere) TakeFromSpare(keys_, kept.spare, *kept.scored.mutable_flow());
   }
   return std::move(flows_);
 }

@@ -1,5 +1,5 @@
-// Finds other features for what a daemon has learnt from. An absent feature is never a zero: a flow
-// gets all of the new ones or none.
+// Gives labelled flows and training rows the features of another feature set. A missing feature is
+// never filled with zero: a flow gets all the new features or none.
 #pragma once
 
 #include <cstdint>
@@ -47,7 +47,7 @@ class FlowConverter {
   v1::FeatureSchema to_;
   // The name of each new number and then each text, as `KeptFlow::spare` has it.
   std::vector<std::string> keys_;
-  // Until Finish, all their values are spare.
+  // Until Finish, each has all its values in `spare` and no features.
   std::vector<Converted> flows_;
   absl::flat_hash_map<std::string, std::vector<Wanted>> by_community_id_;
   absl::flat_hash_map<std::string, std::vector<Wanted>> by_source_id_;

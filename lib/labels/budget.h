@@ -19,8 +19,8 @@ struct LabelOptions {
   bool input_only = false;
 };
 
-// Who wants to ask. A proposal may take all that is left, a probation only from the third of the
-// budget that is kept for probes, and the standing queue only from the other two thirds.
+// Who wants to ask. Of 30 labels a day, a proposal may take all that are left, a probation up to the
+// 10 that are reserved for probes, and the standing queue up to the other 20.
 enum class Claim : uint8_t { kProposal, kProbation, kStanding };
 
 // How many more labels may be asked for. What has been spent is read from the store.
@@ -29,7 +29,7 @@ class LabelBudget {
   explicit LabelBudget(const LabelOptions& options)
       : per_day_(options.per_day), per_window_(options.per_window) {}
 
-  // For a run of known length: limits all requests, from the first, to this many.
+  // For a replay or a study: allows this many requests in all since the run began.
   void Release(int64_t total) { released_ = total; }
 
   // `window` is the newest one.

@@ -16,12 +16,12 @@ constexpr std::array kAims = {Aim::kUnlike,    Aim::kThreshold, Aim::kLikely,   
                               Aim::kThreshold, Aim::kLikely,    Aim::kThreshold, Aim::kUnlike,
                               Aim::kLikely,    Aim::kThreshold};
 
-// So many of the incumbent's training rows stand for them all.
+// Distances to the incumbent's training rows are measured on a sample of this many.
 constexpr size_t kKnownRows = 512;
-// Squared distances, in deviations. Under this, two flows are the same to an analyst.
+// Flows whose squared distance, in standard deviations, is below this count as duplicates.
 constexpr float kNearDuplicate = 0.01F;
 
-// Distances are capped at this quantile, and the best of so many draws is taken.
+// For MostRepresentative: the quantile at which distances are capped, and how many flows it tries.
 constexpr double kStrangestShare = 0.995;
 constexpr int kTries = 8;
 

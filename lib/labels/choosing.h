@@ -12,7 +12,7 @@
 namespace driftgate {
 
 // Up to `count` of `candidates`, none of them a near-duplicate of another or of a flow that was
-// `asked` about lately. `turn` is how many requests came before, which says whose aim is next.
+// `asked` about lately. `turn`, the number of earlier requests, decides which aim is next.
 std::vector<size_t> ChooseRequests(const Model& incumbent, const FeatureRows& candidates,
                                    const FeatureRows& asked, int64_t turn, size_t count,
                                    Random& random);

@@ -171,7 +171,8 @@ Evidence LabelTable::After(int64_t sequence, int limit) const {
   return rows;
 }
 
-// An imported flow's id is a hash, so the first by id are a uniform sample.
+// `age` ranks a label among those of its kind, from the newest. `lot` ranks it by flow id: an
+// imported flow's id is a hash, so the lowest are a uniform sample.
 Evidence LabelTable::Latest(int limit, bool also_featureless) const {
   Query query(db_, R"sql(
       WITH aged AS (

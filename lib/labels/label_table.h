@@ -30,7 +30,7 @@ struct LabelOrigin {
   int64_t rule_id = 0;
 };
 
-// A kept flow, as a change of features sees it.
+// A flow that is stored for a request or a label, with what a change of features needs.
 struct KeptFlow {
   bool has_features() const {
     return scored.flow().numbers_size() + scored.flow().texts_size() > 0;
@@ -80,12 +80,12 @@ class LabelTable {
   // Up to `limit` flows whose present labels came after that sequence number, with the number of
   // each.
   std::vector<std::pair<int64_t, v1::FlowEntry>> List(int64_t after, int limit) const;
-  // The same as evidence, retractions included, and the last if there are more than `limit`.
-  // A flow without features is no evidence.
+  // The labels and retractions after that sequence number as training rows, newest first and at
+  // most `limit`. Flows without features are left out.
   Evidence After(int64_t sequence, int limit) const;
-  // What a challenger may train on, oldest first: the latest `limit` answers, half as many bulk
-  // labels, every retraction and, of each class that was imported, a sample half as large and the
-  // latest quarter. Flows without features are left out, but for a caller that can give them some.
+  // What a challenger may train on, oldest first. With a `limit` of 2,000: the latest 2,000 answers,
+  // the latest 1,000 labels by rule, every retraction and, of each imported class, the latest 500
+  // and a uniform sample of 1,000. Flows without features are left out unless `also_featureless`.
   Evidence Latest(int limit, bool also_featureless = false) const;
   // Whether anyone has labelled a flow that was not asked about since `time`.
   bool AnyVolunteeredAfter(Time time) const;

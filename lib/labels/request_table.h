@@ -86,16 +86,16 @@ class RequestTable {
   RequestCounts CountFromWindow(int64_t window) const;
   // The newest window when a standing request was last made, or 0.
   int64_t LastStandingWindow() const;
-  // The open requests made by this window whose flows came with a label or, if `also_unlabelled`,
-  // without one.
+  // For each open request that was made up to this window, the label that came with its flow. Flows
+  // that came without one are left out unless `also_unlabelled`.
   std::vector<std::pair<std::string, v1::Label>> InputLabels(int64_t window,
                                                              bool also_unlabelled) const;
 
   // `sample` is in random order. A proposal has one contested probe at a time.
   void AddContested(int64_t proposal_id, bool challenger_only, int64_t window,
                     const internal::Sample& sample);
-  // Uniform over the flows of that side that have not been taken: a window in proportion to its
-  // count, then one of its sample.
+  // Draws uniformly, without replacement, from the flows on which only the challenger alerted, or
+  // only the incumbent. It picks a window in proportion to its count, then one of its sample.
   std::optional<v1::ScoredFlow> TakeContested(int64_t proposal_id, bool challenger_only,
                                               Random& random);
   // Whether a window's sample of that side is used up, although the window had more such flows.

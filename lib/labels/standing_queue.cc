@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kCandidateWindows = 8;
 constexpr size_t kCandidateFlows = 4096;
-// A flow is not asked about if it is much like one of so many latest requests.
+// A flow is not asked about if it nearly duplicates one of the last 256 requests.
 constexpr int kRecentRequests = 256;
 constexpr int64_t kRequestsPerHealthLabel = 10;
 constexpr Draw kTrainingDraw{0, v1::PURPOSE_TRAINING, 0};

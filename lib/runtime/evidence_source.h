@@ -11,7 +11,7 @@ class EvidenceSource {
  public:
   virtual ~EvidenceSource() = default;
 
-  // Tells what there is so far, without waiting.
+  // Returns the labels that have arrived so far; it never waits for more.
   virtual EvidenceArrived Answer(const Acquire& request, Tables& tables, Time now) = 0;
   // Empty if there is too little traffic.
   virtual TrafficSample Answer(const SampleTraffic& request, Tables& tables) = 0;
