@@ -69,6 +69,12 @@ absl::Status Controller::Route(Event event, StepContext& step) {
         step.requests_evidence = true;
       },
       [&](Tick tick) { OnTick(tick, step); },
+      [&](ClockJumped jump) {
+        proposal_.OnClockJumped(jump);
+        lineage_.OnClockJumped(jump);
+        drift_.OnClockJumped(jump);
+        labels_.OnClockJumped(jump);
+      },
       [&](const WindowClosed& closed) { OnWindow(closed, step); },
       [&](LabelsArrived) {
         labels_.Wake();

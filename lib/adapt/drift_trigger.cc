@@ -159,6 +159,10 @@ void DriftTrigger::OnTick(StepContext& step) {
   if (step.now >= FromProto(state_.health().deadline())) DropHealthRound(step);
 }
 
+void DriftTrigger::OnClockJumped(ClockJumped jump) {
+  if (state_.has_health()) jump.Move(*state_.mutable_health()->mutable_deadline());
+}
+
 void DriftTrigger::DropHealthRound(StepContext& step) {
   if (state_.has_health()) step.Emit(Withdraw{0, state_.health().window()});
   state_.clear_health();

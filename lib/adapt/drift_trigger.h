@@ -46,6 +46,7 @@ class DriftTrigger {
   std::optional<Acquire> AwaitedLabels() const;
   std::optional<Cause> OnHealthLabels(const EvidenceArrived& event, StepContext& step);
   void OnTick(StepContext& step);
+  void OnClockJumped(ClockJumped jump);
   const v1::LabelProgress& health_labels() const { return state_.health().labels(); }
   double starting_accuracy() const { return state_.starting_accuracy(); }
 

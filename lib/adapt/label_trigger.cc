@@ -21,6 +21,8 @@ void LabelTrigger::OnTick(Time now) {
   if (now - asked_at_ >= kAskInterval) Wake();
 }
 
+void LabelTrigger::OnClockJumped(ClockJumped jump) { asked_at_ += jump.by; }
+
 void LabelTrigger::RequestReview(const Lineage& lineage, bool hold_questions, StepContext& step) {
   if (!step.policy.training.chooses_labels || !lineage.incumbent()) return;
   const bool may_ask = may_ask_ && !hold_questions && !step.frozen;

@@ -20,6 +20,7 @@ class LabelTrigger {
   // Asks for the labels that are not yet counted and, unless `hold_questions`, for new questions.
   void RequestReview(const Lineage& lineage, bool hold_questions, StepContext& step);
   void OnTick(Time now);
+  void OnClockJumped(ClockJumped jump);
 
   // Returns false, and counts nothing, if the event answers an outdated request.
   bool Count(const LabelsReviewed& event, const VersionedModel& incumbent);

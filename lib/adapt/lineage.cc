@@ -104,6 +104,10 @@ void Lineage::OnTick(StepContext& step) {
   }
 }
 
+void Lineage::OnClockJumped(ClockJumped jump) {
+  if (probation_) jump.Move(*on_probation_.mutable_probation()->mutable_deadline());
+}
+
 std::optional<std::string> Lineage::OnProbationLabels(const EvidenceArrived& event,
                                                       StepContext& step) {
   if (probation_->OnLabels(event, /*hurry=*/false, step))

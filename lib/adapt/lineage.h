@@ -39,6 +39,7 @@ class Lineage {
   void OnStarted(StepContext& step);
   void OnWindow(const internal::Window& window, StepContext& step);
   void OnTick(StepContext& step);
+  void OnClockJumped(ClockJumped jump);
   // Returns the reason, if the incumbent has failed its probation and is to be rolled back now.
   std::optional<std::string> OnProbationLabels(const EvidenceArrived& event, StepContext& step);
 

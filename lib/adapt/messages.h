@@ -166,6 +166,16 @@ struct WindowClosed {
   std::optional<SensorDrift> drift;
 };
 
+// The wall clock was set by this much, or the machine was off for so long. That is no time in which
+// anybody could answer, so each deadline moves with it.
+struct ClockJumped {
+  Duration by;
+
+  void Move(google::protobuf::Timestamp& deadline) const {
+    deadline = ToProto(FromProto(deadline) + by);
+  }
+};
+
 struct LabelsArrived {};
 
 struct EvidenceArrived {
@@ -254,7 +264,7 @@ struct ChangeFeatures {
   int64_t last_label;
 };
 
-using Event = std::variant<Started, Tick, WindowClosed, LabelsArrived, EvidenceArrived,
+using Event = std::variant<Started, Tick, ClockJumped, WindowClosed, LabelsArrived, EvidenceArrived,
                            LabelsReviewed, LookedBack, TrafficSampled, TrainingEnded, Retrain,
                            Import, Promote, Reject, Rollback, Freeze, ChangeFeatures>;
 

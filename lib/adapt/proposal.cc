@@ -147,6 +147,10 @@ std::optional<std::string> ProposalTracker::OnTick(StepContext& step) {
   return std::nullopt;
 }
 
+void ProposalTracker::OnClockJumped(ClockJumped jump) {
+  if (is_open()) jump.Move(*open_.mutable_deadline());
+}
+
 void ProposalTracker::OnWindow(const internal::Window& window, StepContext& step) {
   if (trial_ && trial_->OnWindow(window, step)) ExtendDeadline(step);
 }

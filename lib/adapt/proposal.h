@@ -51,6 +51,7 @@ class ProposalTracker {
   // These two return the reason, if the proposal must expire.
   std::optional<std::string> OnStarted(StepContext& step);
   std::optional<std::string> OnTick(StepContext& step);
+  void OnClockJumped(ClockJumped jump);
   void OnWindow(const internal::Window& window, StepContext& step);
   void OnLookedBack(const LookedBack& event, StepContext& step);
   void OnUnfrozen(Lineage& lineage, StepContext& step);

@@ -163,7 +163,8 @@ std::vector<FlowConverter::Converted> FlowConverter::Finish() && {
     }
   }
   for (auto& [kept, origin] : flows_) {
-    if (origin != FeatureOrigin::kNowhere) TakeFromSpare(keys_, kept.spare, *kept.scored.mutable_flow());
+    if (origin != FeatureOrigin::kNowhere)
+      TakeFromSpare(keys_, kept.spare, *kept.scored.mutable_flow());
   }
   return std::move(flows_);
 }

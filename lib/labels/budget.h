@@ -19,8 +19,8 @@ struct LabelOptions {
   bool input_only = false;
 };
 
-// Who wants to ask. Of 30 labels a day, a proposal may take all that are left, a probation up to the
-// 10 that are reserved for probes, and the standing queue up to the other 20.
+// Who wants to ask. Of 30 labels a day, a proposal may take all that are left, a probation up to
+// the 10 that are reserved for probes, and the standing queue up to the other 20.
 enum class Claim : uint8_t { kProposal, kProbation, kStanding };
 
 // How many more labels may be asked for. What has been spent is read from the store.

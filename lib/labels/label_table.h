@@ -83,9 +83,10 @@ class LabelTable {
   // The labels and retractions after that sequence number as training rows, newest first and at
   // most `limit`. Flows without features are left out.
   Evidence After(int64_t sequence, int limit) const;
-  // What a challenger may train on, oldest first. With a `limit` of 2,000: the latest 2,000 answers,
-  // the latest 1,000 labels by rule, every retraction and, of each imported class, the latest 500
-  // and a uniform sample of 1,000. Flows without features are left out unless `also_featureless`.
+  // What a challenger may train on, oldest first. With a `limit` of 2,000: the latest 2,000
+  // answers, the latest 1,000 labels by rule, every retraction and, of each imported class, the
+  // latest 500 and a uniform sample of 1,000. Flows without features are left out unless
+  // `also_featureless`.
   Evidence Latest(int limit, bool also_featureless = false) const;
   // Whether anyone has labelled a flow that was not asked about since `time`.
   bool AnyVolunteeredAfter(Time time) const;

@@ -24,6 +24,12 @@ void Registry::PutState(const internal::ControllerState& state) {
   Query(db_, "REPLACE INTO checkpoints VALUES ('controller', ?)", state).exec();
 }
 
+Duration Registry::TakeClockJump() {
+  const Duration jump(Query(db_, "SELECT controller_offset - wall_offset FROM clock").OneInteger());
+  if (jump != Duration()) Query(db_, "UPDATE clock SET controller_offset = wall_offset").exec();
+  return jump;
+}
+
 std::optional<internal::Baseline> Registry::Baseline() const {
   return Query(db_, "SELECT message FROM checkpoints WHERE name = 'baseline'")
       .One<internal::Baseline>();

@@ -23,6 +23,8 @@ class Registry {
   // Empty in a new store.
   internal::ControllerState State() const;
   void PutState(const internal::ControllerState& state);
+  // How far the wall clock has jumped since the last call that was committed.
+  Duration TakeClockJump();
   std::optional<internal::Baseline> Baseline() const;
   // Null removes it.
   void PutBaseline(const internal::Baseline* baseline);

@@ -147,6 +147,8 @@ absl::StatusOr<Effects> Runtime::Run(
     const bool prunes = std::ranges::any_of(given, [](const Event& event) {
       return std::holds_alternative<WindowClosed>(event) || std::holds_alternative<Tick>(event);
     });
+    if (const Duration jump = tables.registry.TakeClockJump(); jump != Duration())
+      given.insert(given.begin(), ClockJumped{jump});
     std::deque<Event> events;
     for (Event& event : given) {
       for (events.push_back(std::move(event)); !events.empty(); events.pop_front()) {

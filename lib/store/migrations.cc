@@ -230,9 +230,10 @@ constexpr const char* kToFormat3 = R"sql(
     time INTEGER,                 -- When it was saved. NULL until it is first set
     uptime INTEGER NOT NULL,      -- The machine's, at that time
     boot_id TEXT NOT NULL,
-    wall_offset INTEGER NOT NULL  -- How far it is ahead of the wall clock
+    wall_offset INTEGER NOT NULL, -- How far it is ahead of the wall clock
+    controller_offset INTEGER NOT NULL  -- The wall_offset at the controller's last step
   ) STRICT;
-  INSERT INTO clock SELECT max(time), 0, '', 0 FROM (
+  INSERT INTO clock SELECT max(time), 0, '', 0, 0 FROM (
     SELECT store_time AS time FROM windows UNION ALL SELECT store_time FROM alerts
     UNION ALL SELECT create_time FROM label_requests UNION ALL SELECT time FROM labels
     UNION ALL SELECT last_time FROM sensors);

@@ -129,6 +129,7 @@ class ClockTest(StoreCase):
         self.daemon.send(synthetic_rows(256, seed=3, new_attack=True))
         self.assertEqual(len(self.json("find", "--limit", 5000)["flows"]), 1280)
         self.assertEqual(self.daemon.pending(), [])
+        self.assertEqual(self.daemon.status().proposal.id, 1)
 
 
 if __name__ == "__main__":

@@ -318,6 +318,8 @@ TEST_F(RuntimeTest, AJumpOfTheClockPurgesNothingAndNeitherRefillsNorFreezesTheBu
   EXPECT_EQ(Pending().size(), 10);
   pass({}, std::chrono::days(800));
   EXPECT_EQ(retained(), 3);
+  EXPECT_EQ(proposal().id(), 1);
+  EXPECT_EQ(FromProto(proposal().deadline()) - now_, std::chrono::hours(4 * 24 - 25));
   pass(std::chrono::days(14), -std::chrono::days(800));
   EXPECT_EQ(retained(), 1);
 }
