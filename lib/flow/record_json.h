@@ -1,5 +1,5 @@
-// Flows and verdicts as JSON Lines, written directly: a JSON library takes longer over a line than
-// reading and scoring its flow do.
+// Flows and verdicts as JSON Lines, written directly. It is kept for speed: through ToJson and
+// Dump, `driftgate flows` on a capture would take twice the processor time (docs/performance.md).
 #pragma once
 
 #include <cstdint>

@@ -5,9 +5,9 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <functional>
 #include <limits>
 
-#include <absl/hash/hash.h>
 #include <google/protobuf/io/coded_stream.h>
 
 namespace driftgate {
@@ -200,11 +200,15 @@ absl::Status WireRequest::Open(std::string_view bytes) {
 }
 
 uint64_t WireRequest::Fingerprint() const {
-  uint64_t hash = absl::HashOf(batch_id());
-  for (const std::string_view flow : flows_)
-    hash = absl::HashOf(hash, absl::string_view(flow.data(), flow.size()));
-  for (const v1::Flow& flow : rest_.flows()) hash = absl::HashOf(hash, flow.SerializeAsString());
-  for (const v1::Sighting& seen : sightings()) hash = absl::HashOf(hash, seen.SerializeAsString());
+  // Unlike Abseil's hash, libstdc++'s has no seed for each process.
+  uint64_t hash = 0;
+  const auto add = [&](std::string_view bytes) {
+    hash = hash * 0x9e3779b97f4a7c15 + std::hash<std::string_view>()(bytes);
+  };
+  add(batch_id());
+  for (const std::string_view flow : flows_) add(flow);
+  for (const v1::Flow& flow : rest_.flows()) add(flow.SerializeAsString());
+  for (const v1::Sighting& seen : sightings()) add(seen.SerializeAsString());
   return hash;
 }
 

@@ -27,7 +27,7 @@ class WireRequest {
   const v1::FeatureSchema* schema() const { return rest_.has_schema() ? &rest_.schema() : nullptr; }
   int64_t flows() const { return std::ssize(flows_) + rest_.flows_size(); }
   const auto& sightings() const { return rest_.sightings(); }
-  // Of the batch id, the flows and the sightings. It differs between processes.
+  // Of the batch id, the flows and the sightings. It is the same after a restart.
   uint64_t Fingerprint() const;
 
   // Adds the flows to `batch`, as far as the first that is refused.

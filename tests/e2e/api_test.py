@@ -47,6 +47,15 @@ class ApiTest(Case):
         self.refused(Code.RESOURCE_EXHAUSTED, "larger than max", score(short))
         self.assertEqual(self.daemon.status().flows, 5)
 
+    def test_a_batch_that_is_sent_again_after_a_restart_counts_once(self):
+        batch = batch_of(synthetic_rows(8, seed=2))
+        batch.batch_id = "first"
+        first = list(self.daemon.flows.ScoreFlows(iter([batch])))
+        self.daemon.stop()
+        self.daemon.start()
+        self.assertEqual(list(self.daemon.flows.ScoreFlows(iter([batch]))), first)
+        self.assertEqual(self.daemon.status().flows, 8)
+
     def test_sightings_must_be_valid_in_order_and_within_their_batch(self):
         def score(*places, name="example.net"):
             request = batch_of([{"a": 1, "b": 2, "c": 3}] * 2)
