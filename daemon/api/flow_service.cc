@@ -46,8 +46,12 @@ absl::Status AddSightings(const google::protobuf::RepeatedPtrField<v1::Sighting>
 // One client's stream of batches. While one is scored, the next is read.
 class ScoringStream {
  public:
-  ScoringStream(RawStream& stream, const Pass& pass, Sensor& sensor, SourceHealth& health)
-      : stream_(stream), pass_(pass), sensor_(sensor), health_(health) {}
+  ScoringStream(RawStream& stream, const Pass& pass, const Backend& backend, SourceHealth& health)
+      : stream_(stream),
+        pass_(pass),
+        sensor_(backend.sensor),
+        checkpointer_(*backend.checkpointer),
+        health_(health) {}
 
   // Answers every batch before the first that is refused.
   absl::Status Run() {
@@ -58,6 +62,7 @@ class ScoringStream {
       health_.Skipped("refused_batch", request_.flows(),
                       "a batch was refused: " + MessageOf(refusal_));
     }
+    Sync();
     return refusal_;
   }
 
@@ -100,13 +105,19 @@ class ScoringStream {
     // Two clients may well both count their batches from 1, so the flows are part of the key.
     batch.origin.retry_key =
         batch.id.empty() ? std::nullopt : std::optional(request_.Fingerprint());
+    batch.origin.source = "grpc " + pass_.caller().name();
     batch.models = sensor_.deployment();
     return absl::OkStatus();
   }
 
+  // Scoring goes on while the store fails. The daemon's status tells of that, and counts the loss.
+  void Sync() { checkpointer_.Sync().IgnoreError(); }
+
   void Answer(Batch& batch) {
     batch.Record(sensor_, health_);
-    EncodeResponse(batch.id, batch.verdicts.scores.incumbent,
+    // A client that names its batches sends again what is not answered, and forgets what is.
+    if (!batch.id.empty()) Sync();
+    EncodeResponse(batch.id, batch.verdicts.scores.incumbent, batch.verdicts.reasons,
                    {batch.verdicts.run, batch.verdicts.first_flow}, response_bytes_);
     stream_.Write(response_bytes_);
   }
@@ -114,6 +125,7 @@ class ScoringStream {
   RawStream& stream_;
   const Pass& pass_;
   Sensor& sensor_;
+  Checkpointer& checkpointer_;
   SourceHealth& health_;
 
   // Used by the lane that is taking a batch.
@@ -129,8 +141,7 @@ class ScoringStream {
 
 FlowStreams::Handler MakeFlowHandler(const Backend& backend, SourceHealth& clients) {
   return [backend, &clients](RawStream& stream, const Pass& pass) {
-    if (backend.checkpointer != nullptr) backend.checkpointer->AwaitWindows();
-    return ScoringStream(stream, pass, backend.sensor, clients).Run();
+    return ScoringStream(stream, pass, backend, clients).Run();
   };
 }
 

@@ -103,7 +103,7 @@ HostProfile& Activities::HostOf(const IpAddress& address, const Connection& flow
 Activity& Activities::ActivityOf(const Connection& flow, HostProfile& host, StateKey& key) {
   if (flow.inbound()) {
     // Only a client that completes a handshake has shown that its address is its own.
-    if (!flow.answered() || !flow.has_data()) key = {.server = flow.server};
+    if (!flow.answered() || !flow.has_data() || flow.is_mere_ping()) key = {.server = flow.server};
     return inbound_.Get(key);
   }
   if (Activity* known = by_home_hosts_.Find(key)) return *known;

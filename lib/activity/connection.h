@@ -34,6 +34,8 @@ struct Connection {
   // A flow in transit is judged as if its client were at home.
   bool outbound() const { return !inbound() && !internal(); }
   bool is_ping() const { return proto == kIcmp || proto == kIcmp6; }
+  // A larger one may carry a message.
+  bool is_mere_ping() const { return is_ping() && bytes_up <= 150 * packets_up; }
   // Whether the client sent more than a handshake, or nothing is known of its packets.
   bool has_data() const { return proto != kTcp || packets_up == 0 || packets_up > 2; }
 

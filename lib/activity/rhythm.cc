@@ -115,6 +115,9 @@ Rhythm::Summary Rhythm::Summarize() const {
   const auto brief = std::ranges::count(recent_, true, &CheckIn::brief);
   return {.timing = timing,
           .gap = Tenths(Percentile(sorted, 50)),
+          .plainly_jittered = timing == Timing::kJittered && sorted.size() >= 20 &&
+                              10 * Percentile(sorted, 5) >= 4 * Percentile(sorted, 50) &&
+                              10 * Percentile(sorted, 92) <= 17 * Percentile(sorted, 50),
           .steady_sizes = AreSteady(sizes),
           .brief = 4 * brief >= 3 * std::ssize(recent_)};
 }

@@ -24,6 +24,9 @@ class Rhythm {
     Timing timing = Timing::kIrregular;
     // The median gap, where a burst of check-ins counts as one.
     Duration gap{};
+    // Whether the jitter is plain to see: over many check-ins, hardly a gap strays far. A few
+    // irregular gaps can look jittered by chance.
+    bool plainly_jittered = false;
     // Whether the client sends about the same number of bytes nearly every time.
     bool steady_sizes = false;
     // Whether connections are closed at once. A browser keeps its own open for a minute or more.

@@ -22,7 +22,8 @@ v1::Finding ToProto(const Kind& kind, const Finding& finding) {
   *message.mutable_first_seen() = driftgate::ToProto(finding.first_seen);
   *message.mutable_last_seen() =
       driftgate::ToProto(std::max(finding.first_seen, finding.last_seen));
-  message.set_summary(finding.summary());
+  std::string& summary = *message.mutable_summary() = finding.summary();
+  if (summary.starts_with("about ")) summary[0] = 'A';
   message.set_severity(finding.severity);
   message.set_id(fmt::format("{:016x}", Mix(finding.key.Fingerprint() ^ StableHash(kind.name))));
   v1::FindingEvidence& evidence = *message.mutable_evidence();

@@ -225,8 +225,8 @@ absl::Status WireRequest::AddTo(FlowBatch& batch, const FeatureOrder& order) con
   return absl::OkStatus();
 }
 
-void EncodeResponse(const std::string& batch_id, const ModelScores& scores, FlowId first,
-                    std::string& bytes) {
+void EncodeResponse(const std::string& batch_id, const ModelScores& scores,
+                    std::span<const Kind* const> reasons, FlowId first, std::string& bytes) {
   using Out = google::protobuf::io::CodedOutputStream;
   using v1::Verdict;
   constexpr size_t kMaxRunBytes = 64;
@@ -236,13 +236,14 @@ void EncodeResponse(const std::string& batch_id, const ModelScores& scores, Flow
   head.set_batch_id(batch_id);
   head.SerializeToString(&bytes);
   // Only the flow's number and what follows it change from one verdict to the next.
-  std::array<char, 128> entry{BytesTag(v1::ScoreFlowsResponse::kVerdictsFieldNumber), 0,
+  std::array<char, 160> entry{BytesTag(v1::ScoreFlowsResponse::kVerdictsFieldNumber), 0,
                               BytesTag(Verdict::kFlowIdFieldNumber), 0};
   char* const id = &entry[4];
   char* number = std::ranges::copy(first.run, id).out;
   *number++ = '-';
   for (size_t row = 0; row < scores.scores.size(); ++row) {
-    const auto [score, alert, version] = scores[row];
+    const auto [score, above_threshold, version] = scores[row];
+    const Kind* const reason = reasons[row];
     char* const id_end = std::to_chars(number, entry.end(), first.number++).ptr;
     auto* out = reinterpret_cast<uint8_t*>(id_end);
     // As in Protobuf, a field whose bits are all zero is left out.
@@ -250,10 +251,16 @@ void EncodeResponse(const std::string& batch_id, const ModelScores& scores, Flow
       out = Out::WriteTagToArray(DoubleTag(Verdict::kScoreFieldNumber), out);
       out = Out::WriteLittleEndian64ToArray(bits, out);
     }
-    for (const auto& [field, value] : {std::pair<int, uint64_t>(Verdict::kAlertFieldNumber, alert),
-                                       {Verdict::kModelVersionFieldNumber, version}}) {
+    for (const auto& [field, value] :
+         {std::pair<int, uint64_t>(Verdict::kAlertFieldNumber, reason != nullptr),
+          {Verdict::kModelVersionFieldNumber, version}}) {
       if (value == 0) continue;
       out = Out::WriteVarint64ToArray(value, Out::WriteTagToArray(VarintTag(field), out));
+    }
+    if (reason != nullptr) {
+      out = Out::WriteTagToArray(BytesTag(Verdict::kReasonFieldNumber), out);
+      *out++ = static_cast<uint8_t>(reason->name.size());
+      out = std::ranges::copy(reason->name, out).out;
     }
     const size_t size = reinterpret_cast<char*>(out) - entry.data();
     entry[1] = static_cast<char>(size - 2);

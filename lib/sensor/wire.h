@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "driftgate/v1/flow_service.pb.h"
+#include "lib/detect/detector.h"
 #include "lib/flow/batch.h"
 #include "lib/flow/window.h"
 #include "lib/sensor/scoring.h"
@@ -40,7 +41,7 @@ class WireRequest {
 };
 
 // Sets `bytes` to a v1::ScoreFlowsResponse. `first` names the batch's first flow.
-void EncodeResponse(const std::string& batch_id, const ModelScores& scores, FlowId first,
-                    std::string& bytes);
+void EncodeResponse(const std::string& batch_id, const ModelScores& scores,
+                    std::span<const Kind* const> reasons, FlowId first, std::string& bytes);
 
 }  // namespace driftgate

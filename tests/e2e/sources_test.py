@@ -1,5 +1,6 @@
 """The daemon's own sources: interfaces, followed logs and the collector."""
 
+import contextlib
 import ctypes
 import json
 import math
@@ -149,8 +150,10 @@ class Collector(SourceCase):
         self.send_udp(port, RECORD)
         self.assertEqual([flow["dest_port"] for flow in self.stop(daemon)], [9999])
 
-        (checkpoint,) = daemon.state.glob("netflow-*.checkpoint")
-        checkpoint.write_bytes(checkpoint.read_bytes()[:-1])
+        # As a state directory of format 2 has it: a file, and no place in the store.
+        with contextlib.closing(sqlite3.connect(daemon.state / "state.db")) as store, store:
+            store.execute("DELETE FROM source_places")
+        (daemon.state / "netflow-cbf29ce484222325.checkpoint").write_bytes(b"cut short")
         daemon.start()
         self.send_udp(port, RECORD)
         source = self.await_source(daemon, 0, lambda source: source.skipped)

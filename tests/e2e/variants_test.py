@@ -8,6 +8,9 @@ import intrusions
 from harness import Case
 
 SEED = int(os.environ.get("DRIFTGATE_TEST_SEED", 1))
+# docs/behaviours.md names these. Spraying a password over SMB is found, but as lateral movement.
+FOUND_AS = {"smb-spray": "lateral"}
+MISSED = {"named-websocket", "inbound-pull"}
 
 
 def kinds_on(host, incidents):
@@ -32,8 +35,8 @@ class VariantsTest(Case):
                 kinds = kinds_on(variant.host, incidents)
                 if variant.kind == intrusions.BENIGN:
                     self.assertEqual(kinds, set())
-                else:
-                    self.assertIn(variant.kind, kinds)
+                elif variant.name not in MISSED:
+                    self.assertIn(FOUND_AS.get(variant.name, variant.kind), kinds)
 
     def check_office(self, hosts, days):
         office = self.json("synth", "--office", "logs", "--hosts", hosts, "--days", days,

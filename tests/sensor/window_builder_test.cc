@@ -18,7 +18,7 @@ class WindowBuilderTest : public testing::Test {
       const int64_t number = builder_.next_flow();
       const BatchScores scores{{1, 0, {number % 4 == 0 ? 1.0 : 0.0}},
                                {{2, 0, {number % 2 == 0 ? 1.0 : 0.0}}}};
-      if (auto window = builder_.Add(flow_, 0, scores)) windows_.push_back(*window);
+      if (auto window = builder_.Add(flow_, 0, scores, source_)) windows_.push_back(*window);
     }
   }
 
@@ -32,6 +32,7 @@ class WindowBuilderTest : public testing::Test {
   FlowBatch flow_ = MakeFlows(Regime::kOld, 1, random_);
   WindowBuilder builder_{
       {.flows = 20, .sample_flows = 30, .sample_alerts = 8}, TestSchema(), "run", 1};
+  uint64_t source_ = 0;
   std::vector<internal::Window> windows_;
 };
 
@@ -77,6 +78,20 @@ TEST_F(WindowBuilderTest, WindowsKeepClosingAfterTimeStepsBack) {
   ASSERT_GE(windows_.size(), 4);
   EXPECT_EQ(windows_.back().flows(), 61);
   EXPECT_LT(windows_.back().end().seconds(), 300);
+}
+
+TEST_F(WindowBuilderTest, TwoClocksHoursApartCloseNoMoreWindowsThanOne) {
+  for (const bool told_apart : {true, false}) {
+    windows_.clear();
+    for (int second = 0; second < 600; second += 10) {
+      source_ = 0;
+      Add(100, std::chrono::days(told_apart ? 1 : 2) + seconds(second), {});
+      source_ = told_apart ? 1 : 0;
+      Add(100, std::chrono::days(told_apart ? 1 : 2) - std::chrono::hours(2) + seconds(second), {});
+    }
+    EXPECT_LE(windows_.size(), 11);
+    EXPECT_GE(windows_.size(), 8);
+  }
 }
 
 TEST_F(WindowBuilderTest, OneStrayStampClosesNoWindow) {

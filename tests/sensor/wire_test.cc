@@ -191,9 +191,14 @@ TEST(WireTest, WritesTheVeryBytesThatProtobufDoes) {
         const ModelScores scores{.version = version, .scores = values};
         v1::ScoreFlowsResponse plain;
         plain.set_batch_id(name);
-        for (int row = 0; row < std::ssize(values); ++row)
-          ToProto(scores[row], {name, first + row}, *plain.add_verdicts());
-        EncodeResponse(name, scores, {name, first}, bytes);
+        std::vector<const Kind*> reasons;
+        for (int row = 0; row < std::ssize(values); ++row) {
+          v1::Verdict& verdict = *plain.add_verdicts();
+          ToProto(scores[row], {name, first + row}, verdict);
+          reasons.push_back(verdict.alert() ? FindKind("long-connection").value() : nullptr);
+          if (verdict.alert()) verdict.set_reason("long-connection");
+        }
+        EncodeResponse(name, scores, reasons, {name, first}, bytes);
         EXPECT_EQ(bytes, plain.SerializeAsString()) << plain.ShortDebugString();
       }
     }

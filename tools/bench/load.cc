@@ -45,14 +45,6 @@ absl::StatusOr<std::vector<grpc::Slice>> EncodeBatches(const std::string& path) 
   return encoded;
 }
 
-// Two encoded messages, one after the other, are read as one.
-grpc::ByteBuffer WithBatchId(size_t number, const grpc::Slice& batch) {
-  v1::ScoreFlowsRequest id;
-  id.set_batch_id(std::to_string(number));
-  const std::array slices{grpc::Slice(id.SerializeAsString()), batch};
-  return {slices.data(), slices.size()};
-}
-
 // A call of ScoreFlows with its messages as bytes, which gRPC offers only on its asynchronous API.
 class ByteStream {
  public:
@@ -130,7 +122,7 @@ absl::Status Generate(const std::string& server, const std::string& path, size_t
     const auto flows_before = static_cast<double>(number * kBatchFlows);
     due.push_back(rate == 0 ? Clock::now() : began + FromSeconds(flows_before / rate));
     std::this_thread::sleep_until(due.back());
-    if (!stream.Write(WithBatchId(number, batches[number % batches.size()]))) break;
+    if (!stream.Write(grpc::ByteBuffer(&batches[number % batches.size()], 1))) break;
   }
 
   if (const grpc::Status status = stream.Finish(); !status.ok())

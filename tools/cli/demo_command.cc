@@ -8,7 +8,9 @@
 
 #include "driftgate/v1/admin_service.grpc.pb.h"
 #include "lib/base/text.h"
+#include "lib/detect/detector.h"
 #include "tools/cli/client.h"
+#include "tools/cli/demo_first_day.h"
 #include "tools/cli/first_model.h"
 #include "tools/cli/sensors_table.h"
 #include "tools/cli/trial_daemon.h"
@@ -109,22 +111,22 @@ class Show {
     return Narrate();
   }
 
-  void Report(const Cli& cli) const {
+  void Report(const Cli& cli, Json document) const {
     Table table({"Balanced accuracy", "Never adapting", "driftgate"});
     for (const Act& act : acts_)
       table.Add({act.title, Percent(act.fixed.balanced()), Percent(act.adapting.balanced())});
     table.Add({"Overall", Percent(whole_.fixed.balanced()), Percent(whole_.adapting.balanced())});
-    Json document = {{"flows", truth_.size()}, {"commits", commits_}, {"labels", labels_}};
+    document.update({{"flows", truth_.size()}, {"commits", commits_}, {"labels", labels_}});
     AddAccuracy(whole_.adapting, document);
     AddAccuracy(whole_.fixed, document["never_adapt"]);
     if (fleet_) document["fleet"] = ToJson(*fleet_);
-    cli.Print(
-        document,
-        (fleet_ ? SensorsTable(*fleet_) : "") +
-            fmt::format("\n{}\n{} scored, {} given, {}. The traffic was synthetic.\n"
-                        "Next: `driftgate replay --help` runs the same loop on your own flows.\n",
-                        table.ToString(), Counted(std::ssize(truth_), "flow"),
-                        Counted(labels_, "label"), Counted(commits_, "commit")));
+    cli.Print(document,
+              (fleet_ ? SensorsTable(*fleet_) : "") +
+                  fmt::format(
+                      "\n{}\n{} scored, {} given, {}. The traffic was synthetic.\n"
+                      "Next: `driftgate hunt FILE` looks for infected hosts in your own traffic.\n",
+                      table.ToString(), Counted(std::ssize(truth_), "flow"),
+                      Counted(labels_, "label"), Counted(commits_, "commit")));
   }
 
  private:
@@ -155,9 +157,11 @@ class Show {
         Say("network", fmt::format("{}: {}", act.title, act.story));
       }
       truth_[verdict.flow_id()] = flow.label;
+      // The behaviours find the same whichever model serves.
+      const bool by_behaviour = verdict.has_reason() && verdict.reason() != kModelKind;
       for (Act* tally : {&acts_[acts_begun_ - 1], &whole_}) {
         tally->adapting.Add(flow.label, verdict.alert());
-        tally->fixed.Add(flow.label, first_->Alerts(scores[row]));
+        tally->fixed.Add(flow.label, by_behaviour || first_->Alerts(scores[row]));
       }
     }
     if (fleet_ && stream_.ends_round()) std::this_thread::sleep_for(kFleetRoundInterval);
@@ -307,7 +311,7 @@ struct DemoCommand {
   int sensors = 0;
 
   absl::Status Start(TrialDaemon& daemon, const std::string& model_path) const {
-    if (sensors == 0) return daemon.Start(model_path);
+    if (sensors == 0) return daemon.Start({"model=" + model_path});
     RETURN_IF_ERROR(daemon.StartFleet(model_path, sensors));
     return AwaitSensors(Client(daemon.socket()), sensors).status();
   }
@@ -323,6 +327,12 @@ struct DemoCommand {
     for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGPIPE})
       std::signal(signal, [](int) { interrupted = 1; });
     std::FILE* narration = cli.json() ? stderr : stdout;
+    Json document = Json::object();
+    if (sensors == 0) {
+      ASSIGN_OR_RETURN(document["incidents"],
+                       ShowFirstDay(synth.seed, narration, [] { return interrupted != 0; }));
+      fmt::print(narration, "Part 2: staying accurate as the network changes.\n");
+    }
     ASSIGN_OR_RETURN(const auto daemon, TrialDaemon::Prepare());
     ASSIGN_OR_RETURN(const SynthResult capture,
                      WriteSyntheticCapture(daemon->Path("office.pcap"), synth));
@@ -354,7 +364,7 @@ struct DemoCommand {
 
     Show show(*daemon, client, capture, first, narration);
     RETURN_IF_ERROR(show.Play(input));
-    show.Report(cli);
+    show.Report(cli, std::move(document));
     if (cli.json() || isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
       return absl::OkStatus();
     return KeepTrafficFlowing(*daemon, first->schema(), synth, [&] {
@@ -369,7 +379,7 @@ struct DemoCommand {
 void AddDemoCommand(CLI::App& app, Cli& cli) {
   const auto state = std::make_shared<DemoCommand>();
   cli.Add(app, "demo",
-          "Shows a real daemon notice drift, train, probe and swap, on synthetic traffic",
+          "Shows a real daemon name infected hosts and then adapt, on synthetic traffic",
           "  driftgate demo", state)
       .add_option("--seed", state->synth.seed, "Seeds the traffic [1]")
       ->transform(Between(0, INT64_MAX))

@@ -99,8 +99,9 @@ absl::StatusOr<std::string> TrialDaemon::LaunchNats() {
   return "nats://" + log.substr(first, log.find('\n', first) - first);
 }
 
-absl::Status TrialDaemon::Start(const std::string& model_path) {
-  RETURN_IF_ERROR(LaunchDaemon("state", {"model=" + model_path, "http.listen=127.0.0.1:0"}));
+absl::Status TrialDaemon::Start(std::vector<std::string> settings) {
+  settings.emplace_back("http.listen=127.0.0.1:0");
+  RETURN_IF_ERROR(LaunchDaemon("state", settings));
   pid_ = children_.back();
   scoring_sockets_ = {socket()};
   return absl::OkStatus();

@@ -26,7 +26,7 @@ class TrialDaemon {
   const std::vector<std::string>& scoring_sockets() const { return scoring_sockets_; }
 
   // These return once every daemon answers. The console is on a free port.
-  absl::Status Start(const std::string& model_path);
+  absl::Status Start(std::vector<std::string> settings);
   absl::Status StartFleet(const std::string& model_path, int sensors);
 
  private:

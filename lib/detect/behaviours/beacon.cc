@@ -45,21 +45,21 @@ class Beacon final : public Detector {
     Signs signs;
     signs.Add(rhythm.steady_sizes, 2, "steady sizes");
     signs.Add(rhythm.gap < std::chrono::seconds(270), 1);
-    const bool jittered = rhythm.timing == Rhythm::Timing::kJittered && rhythm.brief;
-    signs.Add(jittered && rhythm.steady_sizes, 1, "a random delay");
+    const bool jittered = rhythm.plainly_jittered && rhythm.brief;
+    signs.Add(jittered, 1, "a random delay");
     signs.Add((check_ins >= 5 * check_ins_ && span >= hours(1)) ||
                   (check_ins >= check_ins_ && span >= hours(12)),
               2);
     signs.Add(irregular, -1);
     // A browser opens several connections at once.
-    signs.Add(IsWebPort(flow.port) && seen.activity.answered >= 3 * check_ins, -1);
+    signs.Add(IsWebPort(flow.port) && 2 * seen.activity.flows >= 5 * check_ins, -1);
     if (flow.inbound()) {
       // A home server that is called by somebody else's beacon. Uptime checks are punctual.
       if (flow.port == 22) return std::nullopt;
       signs.Add(!jittered, -1);
     } else {
       signs.AddPeer(seen, seen.activity.first_seen);
-      signs.Add(flow.is_ping() && flow.bytes_up <= 150 * flow.packets_up, -2);
+      signs.Add(flow.is_mere_ping(), -2);
     }
     const std::optional<v1::Severity> severity = signs.severity();
     if (!severity) return std::nullopt;

@@ -39,6 +39,7 @@ class DnsTunnel final : public Detector {
 
     const StateKey key{.client = lookup.client, .name = domain_id};
     Lookups& lookups = lookups_.Get(key);
+    if (!lookups.day.begun) lookups.first_seen = lookup.time;
     Load& load =
         lookups.found ? lookups.day.counts : lookups.day.At(lookup.time, std::chrono::days(1));
     load.names.Add(StableHash(lookup.name));
@@ -52,17 +53,22 @@ class DnsTunnel final : public Detector {
         used != nullptr && (4 * used->names.count() >= names || used->hosts.count() > 3))
       return std::nullopt;
     lookups.found = true;
+    // A virus scanner has been asking, a few times an hour, for as long as its host has been seen.
+    const Duration span = lookup.time - lookups.day.start;
+    const bool habit = host != nullptr &&
+                       lookups.first_seen - host->first_seen < std::chrono::hours(12) &&
+                       span / names > std::chrono::seconds(45);
+    const v1::Severity severity = names * mean >= 100'000 ? v1::SEVERITY_HIGH : v1::SEVERITY_MEDIUM;
     return Finding{.key = key,
                    .host = lookup.client,
-                   .severity = names * mean >= 100'000 ? v1::SEVERITY_HIGH : v1::SEVERITY_MEDIUM,
+                   .severity = habit ? v1::SEVERITY_LOW : severity,
                    .peer = lookup.resolver,
                    .port = kDnsPort,
                    .name = std::string(domain),
                    .flows = load.count,
                    .first_seen = lookups.day.start,
                    .last_seen = lookup.time,
-                   .summary = [domain = std::string(domain), names, mean,
-                               span = lookup.time - lookups.day.start] {
+                   .summary = [domain = std::string(domain), names, mean, span] {
                      return fmt::format(
                          "Looked up {} under {} in {}, with {} characters before the domain on "
                          "average, and did not go on to connect to them.",
@@ -76,8 +82,8 @@ class DnsTunnel final : public Detector {
         flow.bytes_up / flow.packets_up <
             kLargeRequest + (flow.client.bytes().size() == 16 ? 20 : 0))
       return std::nullopt;
-    // Whoever has large requests with names is judged by those, and a resolver by its clients.
-    if (seen.names_visible || seen.host.serves_directory) return std::nullopt;
+    // What passes through the site's resolver is judged by its names where they are seen.
+    if ((seen.names_visible && flow.internal()) || seen.host.serves_directory) return std::nullopt;
     Period<Load>& day = requests_.Get(seen.key);
     Load& load = day.At(flow.start, std::chrono::days(1));
     load.count += flow.packets_up;
@@ -108,8 +114,9 @@ class DnsTunnel final : public Detector {
   };
 
   struct Lookups {
-    void Fields(auto& field) { field(day, found); }
+    void Fields(auto& field) { field(first_seen, day, found); }
 
+    Time first_seen;
     // It does not start afresh once a tunnel is found.
     Period<Load> day;
     bool found = false;

@@ -29,6 +29,7 @@ constexpr auto kAdminProtocols = std::to_array<AdminProtocol>({
     {"SSH", 22, 22},
     {"VNC", 5900, 5901},
 });
+constexpr unsigned kSmb = 0b1;
 constexpr unsigned kFileProtocols = 0b11;
 constexpr unsigned kWinRm = 0b100;
 
@@ -76,7 +77,11 @@ class Lateral final : public Detector {
     contact.protocols |= protocol;
     contact.bytes_up += flow.bytes_up;
     Source& source = sources_.Get({flow.client});
-    if (source.flows++ == 0) source.first_seen = flow.start;
+    const bool workstation = target != nullptr && target->browses();
+    // Using a file server that has few other users yet makes nobody an administrator.
+    const bool administers = protocol != kSmb || workstation;
+    if (source.flows++ == 0 || !source.administers) source.first_seen = flow.start;
+    source.administers = source.administers || administers;
     DistinctCount& this_hour = source.hour.At(flow.start, hours(1));
     DistinctCount& today = source.day.At(flow.start, hours(24));
     this_hour.Add(flow.server);
@@ -85,11 +90,11 @@ class Lateral final : public Detector {
     Signs signs;
     signs.Add(std::popcount(contact.protocols) >= 2, 2);
     signs.Add((contact.protocols & kWinRm) != 0, 2);
-    signs.Add((contact.protocols & ~kFileProtocols & ~kWinRm) != 0, 1);
+    signs.Add((contact.protocols & ~kSmb & ~kWinRm) != 0, 1);
     signs.Add((contact.protocols & (kFileProtocols | kWinRm)) != 0 && contact.bytes_up >= 100'000,
               2, "it pushed files or commands");
-    signs.Add(target != nullptr && target->browses(), 2, "the target is a workstation");
-    signs.Add(this_hour.count() >= hosts_ || today.count() >= 2 * hosts_, 2);
+    signs.Add(workstation, 2, "the target is a workstation");
+    signs.Add(this_hour.count() >= hosts_ || today.count() > hosts_, 2);
     signs.Add(this_hour.count() >= 2 * hosts_, 2);
     const Duration innocent = source.first_seen - seen.host.first_seen;
     const bool beginner = flow.start - source.first_seen < hours(24);
@@ -126,10 +131,11 @@ class Lateral final : public Detector {
 
   // One host's first contacts.
   struct Source {
-    void Fields(auto& field) { field(first_seen, flows, hour, day); }
+    void Fields(auto& field) { field(first_seen, flows, administers, hour, day); }
 
     Time first_seen;
     int64_t flows = 0;
+    bool administers = false;
     Period<DistinctCount> hour;
     Period<DistinctCount> day;
   };

@@ -3,7 +3,7 @@
 //
 // Push channels and VPNs last for days. They use well-known ports and named servers, connect at the
 // first attempt, and send a keep-alive about once a minute or less. Length alone is therefore
-// nothing. From outside, only sessions with a remote-login service count.
+// nothing. From outside, only remote logins and unusual ports count.
 
 #include "lib/activity/ports.h"
 #include "lib/detect/detector.h"
@@ -41,16 +41,18 @@ class LongConnection final : public Detector {
     if (flow.inbound()) {
       if (seen.host.in_a_swarm()) return std::nullopt;
       signs.Add(IsRemoteLogin(flow.port), 2, "a remote login");
-      signs.Add(!IsRemoteLogin(flow.port) && !IsEverydayPort(flow.port), 2, "an unusual port");
+      signs.Add(!IsRemoteLogin(flow.port) && !IsEverydayPort(flow.port), 3, "an unusual port");
+      // Services do not listen there.
+      signs.Add(IsEphemeralPort(flow.port) && session.opening_seen, 1);
       signs.Add(session.duration() >= 24 * shortest_, 2);
     } else {
       signs.AddPeer(seen, session.start);
       signs.Add(HasRestlessHeartbeat(session), 2, "a heartbeat every few seconds");
       signs.Add(seen.activity.failed >= 5 && seen.activity.failed >= 2 * seen.activity.answered, 2,
                 "most attempts to connect failed");
-      // Calls and games.
-      signs.Add(flow.proto != kTcp, -2);
     }
+    // Calls and games.
+    signs.Add(flow.proto != kTcp, -3);
     const std::optional<v1::Severity> severity = signs.severity();
     if (!severity) return std::nullopt;
 

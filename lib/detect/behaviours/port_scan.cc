@@ -2,7 +2,7 @@
 //
 // Traceroute, FTP's data connections and late replies also reach many closed ports, but all of
 // those are high ones, so high ports take ten times as many. Scans from outside are left to
-// `probed`, until they are thorough.
+// `probed`, unless they are fast and thorough.
 
 #include "lib/activity/ports.h"
 #include "lib/detect/detector.h"
@@ -32,7 +32,8 @@ class PortScan final : public Detector {
     const auto is_scan = [&](const Spread::Targets& targets, bool slow) {
       const int64_t times = (high ? 10 : 1) * (flow.inbound() ? 7 : 1) * (slow ? 2 : 1);
       const int64_t failed = targets.failed.count();
-      return failed >= times * ports_ && failed >= 2 * targets.answered.count();
+      return !(slow && flow.inbound()) && failed >= times * ports_ &&
+             failed >= 2 * targets.answered.count();
     };
     if (spread == nullptr || !spread->Add(flow, uint64_t{flow.port}, !flow.answered(), is_scan) ||
         flow.answered())
@@ -42,7 +43,7 @@ class PortScan final : public Detector {
     const int64_t answered = spread->scan().answered.count();
     return Finding{.key = key,
                    .host = flow.host(),
-                   .severity = flow.inbound() ? v1::SEVERITY_INFO : v1::SEVERITY_MEDIUM,
+                   .severity = flow.inbound() ? v1::SEVERITY_LOW : v1::SEVERITY_MEDIUM,
                    .peer = flow.peer(),
                    .proto = flow.proto,
                    .flows = spread->scan().flows,

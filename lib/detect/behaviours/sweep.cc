@@ -32,7 +32,7 @@ class Sweep final : public Detector {
     if (spread == nullptr || !spread->Add(flow, flow.server, !flow.answered(), is_sweep) ||
         flow.answered())
       return std::nullopt;
-    return Describe(flow, key, *spread);
+    return Describe(seen, key, *spread);
   }
 
  private:
@@ -48,13 +48,18 @@ class Sweep final : public Detector {
     return failed >= times * addresses_ && failed >= (innocent || swarm ? 9 : 3) * answered;
   }
 
-  Finding Describe(const Connection& flow, const StateKey& key, const Spread& spread) const {
+  Finding Describe(const Observation& seen, const StateKey& key, const Spread& spread) const {
+    const Connection& flow = seen.flow;
     const int64_t failed = spread.scan().failed.count();
     const int64_t answered = spread.scan().answered.count();
     const std::string source = flow.inbound() ? flow.client.ToString() : "";
+    // Monitoring pings its list of hosts from the start, and many of them may be switched off.
+    const bool monitoring = flow.internal() && flow.is_ping() &&
+                            (failed < 100 || failed < 3 * answered) &&
+                            spread.first_seen() - seen.host.first_seen < std::chrono::hours(1);
     return {.key = key,
             .host = flow.inbound() ? home_.NetworkOf(flow.server) : flow.client,
-            .severity = flow.inbound() ? v1::SEVERITY_LOW : v1::SEVERITY_MEDIUM,
+            .severity = flow.inbound() || monitoring ? v1::SEVERITY_LOW : v1::SEVERITY_MEDIUM,
             .peer = flow.inbound() ? flow.client : IpAddress(),
             .port = flow.port == 0 ? std::nullopt : std::optional(flow.port),
             .proto = flow.proto,

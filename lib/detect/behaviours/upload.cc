@@ -33,7 +33,7 @@ class Upload final : public Detector {
     Day& day = sending.day.At(flow.start, kDay);
     day.up += flow.bytes_up;
     day.down += flow.bytes_down;
-    if (day.up < least_bytes_ || day.up < 5 * day.down || day.up < 3 * sending.most_before)
+    if (day.up < least_bytes_ || day.up < 8 * day.down || day.up < 3 * sending.most_before)
       return std::nullopt;
 
     // Against the host's own past: what it sends elsewhere in a day.

@@ -1,0 +1,103 @@
+"""Kills daemons at random moments while a log grows and rotates. Nothing is lost or counts twice.
+
+DRIFTGATE_KILLS sets how many times, and DRIFTGATE_TEST_SEED the moments.
+"""
+
+import gzip
+import json
+import os
+import random
+import unittest
+
+from fleet import FleetCase
+from harness import until
+
+KILLS = int(os.environ.get("DRIFTGATE_KILLS", 12))
+SEED = int(os.environ.get("DRIFTGATE_TEST_SEED", 1))
+
+
+class ExactlyOnceTest(FleetCase):
+    def setUp(self):
+        super().setUp()
+        self.draw = random.Random(SEED)
+        self.home = self.json("synth", "--office", "office", "--hosts", 20, "--days", 1)["home"]
+        lines = (self.folder / "office/conn.log").read_text().splitlines(keepends=True)
+        self.header = "".join(line for line in lines[:8] if line.startswith("#"))
+        self.rows = [line for line in lines if not line.startswith("#")]
+        (self.folder / "whole").write_text(self.header + "".join(self.rows))
+        self.expected = self.json("hunt", "whole", "--home", self.home)["incidents"]
+        self.log = self.folder / "logs/conn.log"
+        self.log.parent.mkdir()
+        self.log.write_text(self.header)
+        self.alerts = self.folder / "alerts.json"
+        self.labelled = set()
+
+    def rotate(self, number):
+        rotated = self.log.rename(self.log.with_name(f"conn.log.{number:04}"))
+        self.log.write_text(self.header)
+        if self.draw.random() < 0.5:
+            rotated.with_suffix(rotated.suffix + ".gz").write_bytes(gzip.compress(rotated.read_bytes()))
+            rotated.unlink()
+
+    def label_a_flow(self):
+        """One that the daemon acknowledges must be there at the end."""
+        for flow in self.json("find", "--limit", 1)["flows"]:
+            self.run_program("labels", "submit", "-", stdin=f"flow_id,label\n{flow['flow_id']},unsure\n")
+            self.labelled.add(flow["flow_id"])
+
+    def feed_and_kill(self, daemons):
+        share = len(self.rows) // KILLS + 1
+        for number in range(KILLS):
+            with open(self.log, "a") as log:
+                log.writelines(self.rows[number * share : (number + 1) * share])
+            victim = self.draw.choice(daemons)
+            for _ in range(self.draw.randrange(40)):
+                victim.status()
+            if self.draw.random() < 0.3:
+                self.label_a_flow()
+            victim.kill()
+            if self.draw.random() < 0.4:
+                self.rotate(number)
+            victim.start()
+
+    def check(self, keeper):
+        def comparable(incidents):
+            for finding in (finding for each in incidents for finding in each["findings"]):
+                finding.pop("sensor", None)
+            return incidents
+
+        until(lambda: keeper.status().flows >= len(self.rows))
+        until(lambda: comparable(self.json("incidents")["incidents"]) == self.expected)
+        self.assertEqual(keeper.status().flows, len(self.rows))
+        self.assertEqual(keeper.status().labels, len(self.labelled))
+        stored = {alert["id"] for alert in self.json("alerts", "groups", "--limit", 1000)["alerts"]}
+        keeper.stop()
+        lines = {}
+        for line in self.alerts.read_text().splitlines():
+            self.assertEqual(lines.setdefault(json.loads(line)["driftgate"]["alert_id"], line), line)
+        self.assertEqual(set(lines), stored)
+        news = [json.loads(line)["driftgate"]["incident"] for line in lines.values()]
+        self.assertEqual(
+            sorted(each["id"] for each in news if each["change"] == "opened"),
+            sorted(each["id"] for each in self.expected if "raised" in each),
+        )
+
+    def test_a_lone_daemon(self):
+        self.common = {"follow.paths": self.log, "network.home": self.home}
+        daemon = self.start(*self.flags({"alerts.file": self.alerts}), policy=None)
+        self.feed_and_kill([daemon])
+        self.check(daemon)
+
+    def test_a_sensor_and_its_coordinator(self):
+        self.start_nats()
+        coordinator = self.start_coordinator(None, {"alerts.file": self.alerts}, policy=None)
+        # The coordinator counts a window's flows once it has closed.
+        windows = {"window.seconds": 1, "window.max_age_seconds": 1}
+        source = {"follow.paths": self.log, "network.home": self.home}
+        sensor = self.start_sensor("edge", {**source, **windows})
+        self.feed_and_kill([sensor, coordinator])
+        self.check(coordinator)
+
+
+if __name__ == "__main__":
+    unittest.main()
