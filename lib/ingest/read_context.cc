@@ -16,6 +16,11 @@ constexpr size_t kAttackWordsKept = 64;
 
 }  // namespace
 
+bool ReadContext::NeedsCounters() const {
+  const std::string& asked = schema ? schema->feature_set() : options.features;
+  return asked.empty() ? options.sightings : asked != kTableFeatures;
+}
+
 void ReadContext::Warn(std::string warning) {
   std::vector<std::string>& warnings = report.warnings;
   if (warnings.size() < kWarningsKept && std::ranges::find(warnings, warning) == warnings.end())

@@ -30,6 +30,8 @@ struct ReadContext {
   bool is_table = false;
 
   const v1::FeatureSchema* expected() const { return schema ? &*schema : nullptr; }
+  // Whether a file that could be read as a table is to give a monitor's flows instead.
+  bool NeedsCounters() const;
   // Says a thing once, and only so many things: a followed folder never ends.
   void Warn(std::string warning);
 };

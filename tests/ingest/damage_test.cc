@@ -62,7 +62,8 @@ TEST_F(DamageTest, AWrongChecksumFailsTheReadAndIsCountedByAFollower) {
 
 TEST_F(DamageTest, HandledLogsGiveTheFlowsOfTheCleanOnes) {
   const std::string eve = EveFlow(1, 0) + EveFlow(2, 1);
-  const std::string rows = ConnRow("1", 0) + ConnRow("2", 1);
+  const std::string cut =
+      ConnHeader().substr(ConnHeader().find("ts\t")) + ConnRow("1", 0) + ConnRow("2", 1);
   const std::string hole(3 << 20, '\0');
   for (const std::string& log :
        {With(eve, {{"{\"time", "Mar  2 10:01:00 fw1 suricata[811]: {\"time"}}),
@@ -70,11 +71,15 @@ TEST_F(DamageTest, HandledLogsGiveTheFlowsOfTheCleanOnes) {
              {{"{\"time", R"(<174>1 2026-03-02T10:01:00Z fw suricata 8 - [m id="1"] {"time)"}}),
         With(ConnJson("1", 0) + ConnJson("2", 1), {{"{", "Mar  2 10:01:00 fw1 zeek: @cee: {"}}),
         hole + eve, EveFlow(1, 0) + hole + EveFlow(2, 1), With(eve, {{"\"10.", "\"::ffff:10."}}),
-        ConnHeader().substr(ConnHeader().find("ts\t")) + rows}) {
+        cut, "Connections\n\n" + With(cut, {{"\t", ";"}, {"id.orig_h", "\"ID.ORIG_H\""}})}) {
     EXPECT_THAT(ReadAll({Write("log", log)}), ElementsAre("1", "2")) << log.substr(0, 200);
     EXPECT_EQ(flows_.at(1).src_ip.ToString(), "10.0.0.1");
     EXPECT_THAT(skipped(), IsEmpty());
+    EXPECT_EQ(inputs_->schema().feature_set(), "counters.v1");
   }
+  options_.sightings = false;
+  ASSERT_OK(Read(cut));
+  EXPECT_EQ(inputs_->schema().feature_set(), "table");
 }
 
 TEST_F(DamageTest, ALineThatNulsCutShortIsCountedAndNotTakenForWhole) {

@@ -59,7 +59,8 @@ class Planner {
     } else if (survey.content == FileContent::kOtherLog && !is_alone) {
       not_traffic_.push_back(std::move(survey));
     } else {
-      if (survey.writer != 0 && context_.options.sightings) RETURN_IF_ERROR(AddSiblings(path));
+      if (survey.content == FileContent::kFlows && context_.options.sightings)
+        RETURN_IF_ERROR(AddSiblings(path));
       StepFor(survey).push_back(std::move(survey));
     }
     return absl::OkStatus();

@@ -1,5 +1,6 @@
-#include "lib/ingest/formats/argus.h"
-
+// Argus records as `ra -n -c ,` prints them, which the CTU data sets call binetflow. Those without
+// packets and bytes for each direction are read as any other table, unless counters are needed. A
+// total of packets is then split between the sides.
 #include <algorithm>
 #include <array>
 
@@ -7,6 +8,7 @@
 
 #include "lib/base/text.h"
 #include "lib/ingest/formats/flow_table.h"
+#include "lib/ingest/formats/formats.h"
 #include "lib/ingest/formats/log_decoder.h"
 
 namespace driftgate {
@@ -210,8 +212,6 @@ class ArgusParser final : public RowParser {
   Cells cells_;
 };
 
-}  // namespace
-
 bool LooksLikeArgus(std::string_view head) {
   const absl::StatusOr<TableLayout> table = FindHeader(head);
   if (!table.ok()) return false;
@@ -230,7 +230,7 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
   ASSIGN_OR_RETURN(TableLayout table, FindTable(head));
   const ArgusColumns columns(table.names, options);
   // To train on, the table's own columns are better than an estimate.
-  const bool needs_counters = !asked.empty() || context.options.sightings;
+  const bool needs_counters = context.NeedsCounters();
   if (const std::vector<std::string> lacking = columns.Lacking(needs_counters); !lacking.empty()) {
     const std::string cause = fmt::format(
         "it lacks {} for counters.v1; print it with ra -n -u -c , -s stime dur proto saddr sport "
@@ -256,5 +256,10 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
   return std::make_unique<TableReader>(
       std::move(table), std::make_unique<ArgusParser>(columns, std::move(decoder)), rows);
 }
+
+}  // namespace
+
+extern const Format kArgusFormat = {
+    .name = "argus", .recognises = LooksLikeArgus, .open_table = OpenArgus};
 
 }  // namespace driftgate

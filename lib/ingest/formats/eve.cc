@@ -1,5 +1,6 @@
-#include "lib/ingest/formats/eve.h"
-
+// Suricata's EVE log: `flow` events are flows, or else pairs of `netflow` events are. `dns`, `tls`,
+// `quic`, `http` and `alert` events are sightings, and alerts also go to
+// InputOptions::on_signature.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -7,6 +8,7 @@
 #include <absl/strings/ascii.h>
 
 #include "lib/ingest/formats/eve_halves.h"
+#include "lib/ingest/formats/formats.h"
 #include "lib/ingest/formats/json_line.h"
 
 namespace driftgate {
@@ -299,8 +301,6 @@ class EveParser final : public LineParser {
   OneWayFlows one_way_;
 };
 
-}  // namespace
-
 bool LooksLikeEve(std::string_view head) { return HasJsonKey(head, "event_type"); }
 
 absl::StatusOr<std::unique_ptr<LineParser>> OpenEve(std::string_view head, const std::string& file,
@@ -310,5 +310,9 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenEve(std::string_view head, const
   const bool has_flow_events = head.find(R"("event_type":"flow")") != std::string_view::npos;
   return std::make_unique<EveParser>(std::move(decoder), context.options, has_flow_events);
 }
+
+}  // namespace
+
+extern const Format kEveFormat = {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve};
 
 }  // namespace driftgate

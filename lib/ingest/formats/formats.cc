@@ -5,30 +5,21 @@
 
 #include "lib/base/text.h"
 #include "lib/capture/capture_source.h"
-#include "lib/ingest/formats/argus.h"
-#include "lib/ingest/formats/eve.h"
 #include "lib/ingest/formats/flow_table.h"
 #include "lib/ingest/formats/foreign_files.h"
 #include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/formats/netflow/exports.h"
-#include "lib/ingest/formats/zeek.h"
 #include "lib/ingest/inputs.h"
 
 namespace driftgate {
+
+// Each is defined in the file of its name.
+extern const Format kArgusFormat;
+extern const Format kEveFormat;
+extern const Format kZeekFormat;
+extern const Format kZeekTableFormat;
+
 namespace {
-
-template <typename Reader, typename Input>
-using Opener = absl::StatusOr<std::unique_ptr<Reader>> (*)(Input, const std::string& file,
-                                                           ReadContext&);
-
-struct Format {
-  std::string_view name;
-  bool (*recognises)(std::string_view head);
-  // One of these is set.
-  Opener<FlowSource, ByteStream&> open_binary = nullptr;
-  Opener<LineParser, std::string_view> open_log = nullptr;
-  Opener<TableReader, std::string_view> open_table = nullptr;
-};
 
 absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
                                                           const std::string& file,
@@ -80,12 +71,13 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsExports(ByteStream& stream,
 }
 
 // Tried in order.
-constexpr auto kFormats = std::to_array<Format>({
+const auto kFormats = std::to_array<Format>({
     {.name = "pcap", .recognises = LooksLikeCapture, .open_binary = OpenAsCapture},
     {.name = "netflow", .recognises = LooksLikeExports, .open_binary = OpenAsExports},
-    {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve},
-    {.name = "zeek", .recognises = LooksLikeZeek, .open_log = OpenZeek},
-    {.name = "argus", .recognises = LooksLikeArgus, .open_table = OpenArgus},
+    kEveFormat,
+    kZeekFormat,
+    kZeekTableFormat,
+    kArgusFormat,
     {.name = "csv",
      .recognises = [](std::string_view head) { return !LooksLikeJson(head); },
      .open_table = OpenFlowTable},
@@ -108,12 +100,10 @@ absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_
   return format;
 }
 
-// What zeek-cut prints is also a table, and a model may have been trained on its columns.
+// A table of Zeek's columns has those as its features, unless counters are needed.
 absl::StatusOr<const Format*> ChooseFormat(const ReadContext& context, std::string_view head) {
-  const std::string& asked =
-      context.schema ? context.schema->feature_set() : context.options.features;
-  const bool as_table =
-      context.options.format.empty() && asked == kTableFeatures && IsZeekCut(head);
+  const bool as_table = context.options.format.empty() && !context.NeedsCounters() &&
+                        kZeekTableFormat.recognises(head);
   return ChooseFormat(as_table ? "csv" : context.options.format, head);
 }
 
@@ -154,7 +144,7 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenLineParser(std::string_view head
 absl::StatusOr<std::unique_ptr<LineParser>> OpenBesideFlows(std::string_view head,
                                                             const std::string& file,
                                                             ReadContext& context) {
-  ASSIGN_OR_RETURN(auto parser, OpenZeek(head, file, context));
+  ASSIGN_OR_RETURN(auto parser, kZeekFormat.open_log(head, file, context));
   parser->ListOpenConnections();
   return parser;
 }

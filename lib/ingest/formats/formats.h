@@ -1,4 +1,5 @@
-// The formats that flows are read from. Adding one is a new file and a line in kFormats.
+// The formats that flows are read from. To add one, define its Format in a new file, as eve.cc
+// does, and list it in formats.cc.
 #pragma once
 
 #include <memory>
@@ -10,6 +11,24 @@
 #include "lib/ingest/read_context.h"
 
 namespace driftgate {
+
+class TableReader;
+
+struct Format {
+  // `file` is the file's name, for warnings.
+  template <typename Reader, typename Input>
+  using Opener = absl::StatusOr<std::unique_ptr<Reader>> (*)(Input, const std::string& file,
+                                                             ReadContext&);
+
+  // For --format.
+  std::string_view name;
+  // Whether a file that begins with `head` is of this format.
+  bool (*recognises)(std::string_view head);
+  // One of these is set. The last two are given the head, and their formats can also be followed.
+  Opener<FlowSource, ByteStream&> open_binary = nullptr;
+  Opener<LineParser, std::string_view> open_log = nullptr;
+  Opener<TableReader, std::string_view> open_table = nullptr;
+};
 
 inline constexpr std::string_view kOnlyTextIsFollowed =
     "it is a capture or an export, and only logs and tables can be followed";

@@ -1,5 +1,5 @@
-#include "lib/ingest/formats/zeek.h"
-
+// Zeek's logs, as TSV or JSON: flows from conn, with the labels that the Stratosphere Laboratory
+// adds to it, and names from dns, ssl, quic and http. The rows of its other logs are skipped.
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -7,6 +7,7 @@
 #include <absl/strings/str_split.h>
 
 #include "lib/base/text.h"
+#include "lib/ingest/formats/formats.h"
 #include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/formats/zeek_rows.h"
 
@@ -203,8 +204,7 @@ bool IsZeekJson(std::string_view head) {
          HasJsonKey(head, "id.orig_h");
 }
 
-}  // namespace
-
+// Whether it is the output of `zeek-cut -m`, with enough columns to be read as a log.
 bool IsZeekCut(std::string_view head) {
   std::string_view line;
   while (line.empty() && !head.empty()) line = Trim(TakeLine(head));
@@ -229,5 +229,10 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenZeek(std::string_view head, cons
   RETURN_IF_ERROR(RequireJsonLines(head));
   return std::make_unique<ZeekJsonParser>(std::move(decoder), context.options, file);
 }
+
+}  // namespace
+
+extern const Format kZeekFormat = {
+    .name = "zeek", .recognises = LooksLikeZeek, .open_log = OpenZeek};
 
 }  // namespace driftgate
