@@ -125,6 +125,7 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ApiAddresses
   for (const auto make : {MakeAdminService, MakeAlertService, MakeIncidentService, MakeLabelService,
                           MakeModelService})
     services.push_back(make(backend));
+  services.push_back(MakeAnalystService(backend));
 
   grpc::ServerBuilder builder;
   SetServerLimits(builder);

@@ -29,6 +29,7 @@ struct Backend {
 };
 
 std::unique_ptr<grpc::Service> MakeLabelService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeAnalystService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeIncidentService(const Backend& backend);

@@ -8,6 +8,7 @@
 
 #include "driftgate/v1/admin_service.pb.h"
 #include "driftgate/v1/alert_service.pb.h"
+#include "driftgate/v1/analyst_service.pb.h"
 #include "driftgate/v1/flow_service.pb.h"
 #include "driftgate/v1/incident_service.pb.h"
 #include "driftgate/v1/label_service.pb.h"
@@ -32,6 +33,11 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/label-rules/{id}/retract", "LabelService.RetractLabelRule"},
     {"POST", "/v1/signature-hits", "LabelService.SubmitSignatureHits"},
     {"GET", "/v1/flows", "LabelService.FindFlows"},
+
+    {"POST", "/v1/label-requests/claim", "AnalystService.ClaimQuestion"},
+    {"POST", "/v1/label-requests/release", "AnalystService.ReleaseQuestion"},
+    {"GET", "/v1/teamwork", "AnalystService.GetTeamwork"},
+    {"GET", "/v1/proposals/{id}/contributors", "AnalystService.GetContributors"},
 
     {"GET", "/v1/status", "ModelService.GetStatus"},
     {"GET", "/v1/timeline", "ModelService.GetTimeline"},
@@ -94,6 +100,7 @@ const google::protobuf::MethodDescriptor& Route::rpc() const {
   // Naming a message of each service's file is what links that file's descriptors in.
   static const std::array messages = {v1::Caller::descriptor(),
                                       v1::Alert::descriptor(),
+                                      v1::Teamwork::descriptor(),
                                       v1::ScoreFlowsRequest::descriptor(),
                                       v1::Probe::descriptor(),
                                       v1::ActionResult::descriptor(),

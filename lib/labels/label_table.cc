@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/flow/window.h"
+#include "lib/labels/opinions.h"
 #include "lib/store/sql.h"
 
 namespace driftgate {
@@ -73,7 +74,9 @@ bool LabelTable::Add(const std::string& flow_id, v1::Label label, const LabelOri
   if (present.executeStep()) {
     const bool retracted = present.Integer(0) == v1::LABEL_UNSPECIFIED;
     const bool was_answer = IsAnswer(static_cast<v1::LabelSource>(present.Integer(1)));
-    if (present.Integer(0) == label && (retracted || was_answer || !IsAnswer(origin.source)))
+    if (present.Integer(0) == label && (retracted || was_answer || !IsAnswer(origin.source)) &&
+        !(origin.source == v1::LABEL_SOURCE_ANALYST &&
+          ChangesOpinion(db_, flow_id, origin.author, label)))
       return false;
     const bool by_rule = origin.rule_id != 0 && label != v1::LABEL_UNSPECIFIED;
     if (by_rule && !(retracted && present.Integer(2) != 0)) return false;

@@ -7,7 +7,7 @@ from pathlib import Path
 import grpc
 from driftgate.v1 import admin_service_pb2, alert_service_pb2, flow_pb2, flow_service_pb2
 from driftgate.v1 import flow_service_pb2_grpc, label_service_pb2, model_service_pb2
-from driftgate.v1 import model_service_pb2_grpc
+from driftgate.v1 import analyst_service_pb2, model_service_pb2_grpc
 from harness import TIMEOUT, Case, batch_of, synthetic_rows, until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,6 +16,7 @@ Code = grpc.StatusCode
 MODULES = (
     admin_service_pb2,
     alert_service_pb2,
+    analyst_service_pb2,
     flow_service_pb2,
     label_service_pb2,
     model_service_pb2,

@@ -1,0 +1,82 @@
+#include <mutex>
+
+#include "daemon/api/rpc.h"
+#include "daemon/api/services.h"
+#include "driftgate/v1/analyst_service.grpc.pb.h"
+#include "lib/labels/holds.h"
+#include "lib/labels/opinions.h"
+
+namespace driftgate {
+namespace {
+
+constexpr int kMaxSkipped = 100;
+
+class AnalystService final : public GuardedService<v1::AnalystService> {
+ public:
+  using GuardedService::GuardedService;
+
+  grpc::Status ClaimQuestion(grpc::ServerContext* context, const v1::ClaimQuestionRequest* request,
+                             v1::ClaimQuestionResponse* response) override {
+    return Serve(context, *request, [&](const Pass& pass) -> absl::Status {
+      ASSIGN_OR_RETURN(const std::string analyst, pass.Author(request->author()));
+      if (request->skip_size() > kMaxSkipped)
+        return InvalidArgument("skip has more than {} flow ids", kMaxSkipped);
+      const std::vector<std::string> skip(request->skip().begin(), request->skip().end());
+      const std::lock_guard lock(mutex_);
+      return coordinator().Read([&](const Tables& tables, const Controller&) {
+        if (auto question = holds_.Claim(analyst, skip, tables.requests, WallTime()))
+          *response->mutable_request() = *std::move(question);
+        return absl::OkStatus();
+      });
+    });
+  }
+
+  grpc::Status ReleaseQuestion(grpc::ServerContext* context,
+                               const v1::ReleaseQuestionRequest* request,
+                               v1::ReleaseQuestionResponse*) override {
+    return Serve(context, *request, [&](const Pass& pass) -> absl::Status {
+      ASSIGN_OR_RETURN(const std::string analyst, pass.Author(request->author()));
+      const std::lock_guard lock(mutex_);
+      holds_.Release(analyst);
+      return absl::OkStatus();
+    });
+  }
+
+  grpc::Status GetTeamwork(grpc::ServerContext* context, const v1::GetTeamworkRequest* request,
+                           v1::Teamwork* teamwork) override {
+    return Serve(context, *request, [&](const Pass&) {
+      const std::lock_guard lock(mutex_);
+      return coordinator().Read([&](const Tables& tables, const Controller&) {
+        for (v1::QuestionHold& hold : holds_.List(tables.requests, WallTime()))
+          *teamwork->add_holds() = std::move(hold);
+        for (v1::Disagreement& disagreement : Disagreements(tables.db))
+          *teamwork->add_disagreements() = std::move(disagreement);
+        teamwork->set_is_open(tables.requests.IsOpen(request->flow_id()));
+        return absl::OkStatus();
+      });
+    });
+  }
+
+  grpc::Status GetContributors(grpc::ServerContext* context,
+                               const v1::GetContributorsRequest* request,
+                               v1::Contributors* contributors) override {
+    return Read(context, *request, [&](const Tables& tables, const Controller&) -> absl::Status {
+      ASSIGN_OR_RETURN(const v1::Proposal proposal, tables.registry.Proposal(request->id()));
+      *contributors = ContributorsTo(tables.db, proposal.id(), proposal.challenger_version());
+      return absl::OkStatus();
+    });
+  }
+
+ private:
+  // Taken before the store is read, so that no hold is judged by a snapshot older than itself.
+  std::mutex mutex_;
+  QuestionHolds holds_;
+};
+
+}  // namespace
+
+std::unique_ptr<grpc::Service> MakeAnalystService(const Backend& backend) {
+  return std::make_unique<AnalystService>(backend);
+}
+
+}  // namespace driftgate
