@@ -85,7 +85,8 @@ void NumberVectors(Pools& pools) {
 
 absl::StatusOr<Pools> LoadPools(const std::string& reference, const std::string& current,
                                 InputOptions options) {
-  options.csv.all_columns = true;
+  // The paper's pools have it.
+  options.csv.keep_source_port = true;
   Pools pools;
   RETURN_IF_ERROR(LoadPool(reference, /*current=*/false, options, pools));
   RETURN_IF_ERROR(LoadPool(current, /*current=*/true, options, pools));

@@ -36,6 +36,17 @@ StudyResult SmallStudy(StudyOptions options, const std::string& monitor = "ks") 
   return RunStudy(CoarsePools(), options, controller).value();
 }
 
+TEST(Pools, LeaveOutColumnsThatGiveTheAnswerAway) {
+  const Scratch scratch;
+  const std::string raw = scratch.Write("raw.csv",
+                                        "id,ts,src_ip,src_port,bytes,attack_cat,label\n"
+                                        "1,1700000000,10.0.0.1,40000,120,Normal,0\n"
+                                        "2,1700000060,10.0.0.9,40001,60,Scan,1\n");
+  const Pools pools = LoadPools(raw, raw, {}).value();
+  EXPECT_THAT(pools.schema.numbers(), ElementsAre("bytes", "src_port"));
+  EXPECT_EQ(pools.schema.texts_size(), 0);
+}
+
 TEST(Roles, ExactRolesShareNoVectorWhileRowRolesDo) {
   const Pools pools = CoarsePools();
   const Roles exact = Roles::Assign(pools, true, 1).value();

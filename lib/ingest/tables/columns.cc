@@ -148,7 +148,8 @@ absl::Status ChooseFeatures(const Columns& columns, const TextRow& header,
     if (column == plan.column(Field::kLabel) || Lists(options.ignore_columns, name)) continue;
     const bool model_number = Lists(model.numbers(), name);
     const bool model_text = Lists(model.texts(), name);
-    if (!model_number && !model_text && !options.all_columns &&
+    if (!model_number && !model_text &&
+        !(options.keep_source_port && column == plan.column(Field::kSrcPort)) &&
         (IsIdentityOrLabel(name) || column == plan.column(Field::kFamily) ||
          Mostly(sample, column, IsAddressOrDate))) {
       continue;

@@ -24,8 +24,8 @@ struct CsvOptions {
   std::vector<std::string> ignore_columns;
   // Columns to take as categories although their first rows are numbers or missing.
   std::vector<std::string> text_columns;
-  // Makes a feature of every column but the label, identity or not.
-  bool all_columns = false;
+  // Makes a feature of the source port, which is otherwise left out as part of a flow's identity.
+  bool keep_source_port = false;
   // "auto", "point" or "comma".
   std::string decimal = "auto";
   // "auto", "dmy" or "mdy".
