@@ -1,8 +1,8 @@
 // Folders as Zeek and Suricata leave them, read at once and followed.
 #include <map>
 #include <numeric>
-#include <random>
 
+#include "lib/base/random.h"
 #include "tests/ingest/log_files.h"
 
 namespace driftgate {
@@ -133,19 +133,19 @@ TEST_F(FoldersTest, ReadsATarArchiveAsAFolder) {
 }
 
 TEST_F(FoldersTest, AFollowerThatKeepsRestartingGivesWhatOneReadGives) {
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  Random random(1, "logs");
   int time = 0;
   for (int hour = 0; hour < 2; ++hour) {
     std::string conn = ConnHeader();
     std::string dns(kDnsHeader);
     std::string eve;
     for (int i = 0; i < 400; ++i) {
-      time += static_cast<int>(random() % 9);
-      conn += ConnRow(fmt::format("c{}-{}", hour, i), time - static_cast<int>(random() % 60));
-      for (int j = 0; j < 3; ++j) dns += DnsRow(fmt::format("n{}", random()), time - j);
+      time += static_cast<int>(random.Below(9));
+      conn += ConnRow(fmt::format("c{}-{}", hour, i), time - static_cast<int>(random.Below(60)));
+      for (int j = 0; j < 3; ++j) dns += DnsRow(fmt::format("n{}", random.Below(1000)), time - j);
       eve += EveQuery(fmt::format("e{}", time), i, time);
-      if (random() % 4 != 0) eve += EveAnswer("x", i, time);
-      if (random() % 4 != 0) eve += EveFlow(1000 * hour + i, time);
+      if (random.Below(4) != 0) eve += EveAnswer("x", i, time);
+      if (random.Below(4) != 0) eve += EveFlow(1000 * hour + i, time);
     }
     const std::string suffix = fmt::format(".{}.log{}", hour, hour == 0 ? ".gz" : "");
     Write("conn" + suffix, conn);

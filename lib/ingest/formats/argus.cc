@@ -259,7 +259,9 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
 
 }  // namespace
 
-extern const Format kArgusFormat = {
+Format ArgusFormat() {
+ return {
     .name = "argus", .recognises = LooksLikeArgus, .open_table = OpenArgus};
+}
 
 }  // namespace driftgate

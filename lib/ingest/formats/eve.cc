@@ -276,7 +276,7 @@ class EveParser final : public LineParser {
     AddAddresses(json_.StringsIn(fields_[kDnsGroupedV6]), seen);
     AddAddresses({std::string(Text(kDnsData))}, seen);
     const bool is_format_1 = Text(kDnsVersion).empty() && Text(kDnsAnswers).empty();
-    lookups_.Answer(key, std::move(seen), is_format_1, batch);
+    lookups_.Answer(key, seen, is_format_1, batch);
   }
 
   void ReadTuple(FlowRecord& flow) {
@@ -313,6 +313,8 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenEve(std::string_view head, const
 
 }  // namespace
 
-extern const Format kEveFormat = {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve};
+Format EveFormat() {
+ return {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve};
+}
 
 }  // namespace driftgate

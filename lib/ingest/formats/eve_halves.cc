@@ -54,7 +54,7 @@ void DnsLookups::Query(const Key& key, NameSighting query, FlowBatch& batch) {
   Hold(key, std::move(query));
 }
 
-void DnsLookups::Answer(const Key& key, NameSighting answer, bool more_may_follow,
+void DnsLookups::Answer(const Key& key, const NameSighting& answer, bool more_may_follow,
                         FlowBatch& batch) {
   if (being_answered_ != key) EndAnswer(batch);
   const auto found = places_.find(key);

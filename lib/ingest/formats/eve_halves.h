@@ -24,7 +24,7 @@ class DnsLookups {
 
   void Query(const Key& key, NameSighting query, FlowBatch& batch);
   // Format 1 has an event for each record of an answer, so there `more_may_follow`.
-  void Answer(const Key& key, NameSighting answer, bool more_may_follow, FlowBatch& batch);
+  void Answer(const Key& key, const NameSighting& answer, bool more_may_follow, FlowBatch& batch);
   // An event that is no answer has come.
   void EndAnswer(FlowBatch& batch);
   // The flow's queries will get no answer now.

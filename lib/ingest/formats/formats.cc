@@ -1,7 +1,6 @@
 #include "lib/ingest/formats/formats.h"
 
 #include <algorithm>
-#include <array>
 
 #include "lib/base/text.h"
 #include "lib/capture/capture_source.h"
@@ -12,12 +11,6 @@
 #include "lib/ingest/inputs.h"
 
 namespace driftgate {
-
-// Each is defined in the file of its name.
-extern const Format kArgusFormat;
-extern const Format kEveFormat;
-extern const Format kZeekFormat;
-extern const Format kZeekTableFormat;
 
 namespace {
 
@@ -71,30 +64,32 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsExports(ByteStream& stream,
 }
 
 // Tried in order.
-const auto kFormats = std::to_array<Format>({
-    {.name = "pcap", .recognises = LooksLikeCapture, .open_binary = OpenAsCapture},
-    {.name = "netflow", .recognises = LooksLikeExports, .open_binary = OpenAsExports},
-    kEveFormat,
-    kZeekFormat,
-    kZeekTableFormat,
-    kArgusFormat,
-    {.name = "csv",
-     .recognises = [](std::string_view head) { return !LooksLikeJson(head); },
-     .open_table = OpenFlowTable},
-});
+const std::vector<Format>& Formats() {
+  static const std::vector<Format> formats = [] {
+    std::vector<Format> all = {
+        {.name = "pcap", .recognises = LooksLikeCapture, .open_binary = OpenAsCapture},
+        {.name = "netflow", .recognises = LooksLikeExports, .open_binary = OpenAsExports}};
+    for (const auto format : kMonitorFormats) all.push_back(format());
+    all.push_back({.name = "csv",
+                   .recognises = [](std::string_view head) { return !LooksLikeJson(head); },
+                   .open_table = OpenFlowTable});
+    return all;
+  }();
+  return formats;
+}
 
 absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_view head) {
   const auto recognised =
-      std::ranges::find_if(kFormats, [&](const Format& format) { return format.recognises(head); });
-  if (name.empty() && recognised == kFormats.end()) {
+      std::ranges::find_if(Formats(), [&](const Format& format) { return format.recognises(head); });
+  if (name.empty() && recognised == Formats().end()) {
     RETURN_IF_ERROR(RefuseForeignFile(head));
     return InvalidArgument("it is JSON, but neither a Zeek conn log nor Suricata's EVE");
   }
   ASSIGN_OR_RETURN(const Format* format,
-                   name.empty() ? &*recognised : FindByName(kFormats, name, "format"));
+                   name.empty() ? &*recognised : FindByName(Formats(), name, "format"));
   // A log that shows what it is may have NULs in it.
-  if (format->open_binary != nullptr || (format->open_log != nullptr && format == recognised))
-    return format;
+  const bool is_shown = recognised != Formats().end() && format == &*recognised;
+  if (format->open_binary != nullptr || (format->open_log != nullptr && is_shown)) return format;
   RETURN_IF_ERROR(RefuseForeignFile(head));
   RETURN_IF_ERROR(RequireText(head));
   return format;
@@ -103,13 +98,13 @@ absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_
 // A table of Zeek's columns has those as its features, unless counters are needed.
 absl::StatusOr<const Format*> ChooseFormat(const ReadContext& context, std::string_view head) {
   const bool as_table = context.options.format.empty() && !context.NeedsCounters() &&
-                        kZeekTableFormat.recognises(head);
+                        ZeekTableFormat().recognises(head);
   return ChooseFormat(as_table ? "csv" : context.options.format, head);
 }
 
 }  // namespace
 
-std::vector<std::string> InputFormats() { return NamesOf(kFormats); }
+std::vector<std::string> InputFormats() { return NamesOf(Formats()); }
 
 absl::StatusOr<FileContent> ContentOf(std::string_view head, const InputOptions& options) {
   ASSIGN_OR_RETURN(const Format* format, ChooseFormat(options.format, head));
@@ -144,7 +139,7 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenLineParser(std::string_view head
 absl::StatusOr<std::unique_ptr<LineParser>> OpenBesideFlows(std::string_view head,
                                                             const std::string& file,
                                                             ReadContext& context) {
-  ASSIGN_OR_RETURN(auto parser, kZeekFormat.open_log(head, file, context));
+  ASSIGN_OR_RETURN(auto parser, ZeekFormat().open_log(head, file, context));
   parser->ListOpenConnections();
   return parser;
 }

@@ -1,7 +1,8 @@
-// The formats that flows are read from. To add one, define its Format in a new file, as eve.cc
-// does, and list it in formats.cc.
+// The formats that flows are read from. To add one, write a file that gives its Format, as eve.cc
+// does, and list it in kMonitorFormats.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -29,6 +30,15 @@ struct Format {
   Opener<LineParser, std::string_view> open_log = nullptr;
   Opener<TableReader, std::string_view> open_table = nullptr;
 };
+
+// Each is defined in the file of its name.
+Format ArgusFormat();
+Format EveFormat();
+Format ZeekFormat();
+Format ZeekTableFormat();
+
+// Tried in order, after captures and exports and before plain tables.
+inline constexpr std::array kMonitorFormats = {EveFormat, ZeekFormat, ZeekTableFormat, ArgusFormat};
 
 inline constexpr std::string_view kOnlyTextIsFollowed =
     "it is a capture or an export, and only logs and tables can be followed";

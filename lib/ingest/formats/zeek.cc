@@ -232,7 +232,9 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenZeek(std::string_view head, cons
 
 }  // namespace
 
-extern const Format kZeekFormat = {
+Format ZeekFormat() {
+ return {
     .name = "zeek", .recognises = LooksLikeZeek, .open_log = OpenZeek};
+}
 
 }  // namespace driftgate

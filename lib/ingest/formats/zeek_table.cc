@@ -11,8 +11,6 @@
 
 namespace driftgate {
 
-extern const Format kZeekFormat;
-
 namespace {
 
 class ZeekTableParser final : public RowParser {
@@ -52,7 +50,7 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenZeekTable(std::string_view head
                                                            ReadContext& context) {
   ASSIGN_OR_RETURN(TableLayout table, FindHeader(head));
   const std::string header = "#fields\t" + absl::StrJoin(table.names, "\t");
-  ASSIGN_OR_RETURN(auto zeek, kZeekFormat.open_log(header, file, context));
+  ASSIGN_OR_RETURN(auto zeek, ZeekFormat().open_log(header, file, context));
   // A table's reader holds no row back.
   zeek->ListOpenConnections();
   FlowBatch none(zeek->schema());
@@ -64,7 +62,9 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenZeekTable(std::string_view head
 
 }  // namespace
 
-extern const Format kZeekTableFormat = {
+Format ZeekTableFormat() {
+ return {
     .name = "zeek-table", .recognises = LooksLikeZeekTable, .open_table = OpenZeekTable};
+}
 
 }  // namespace driftgate

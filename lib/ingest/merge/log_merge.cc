@@ -32,7 +32,7 @@ absl::StatusOr<LogMerge::Supply> LogMerge::Queue::Advance(const v1::FeatureSchem
   for (;;) {
     next_ = 0;
     for (size_t i = 0; i < open_.size();) {
-      const absl::StatusOr<Supply> supply = open_[i].log->Prepare(schema);
+      absl::StatusOr<Supply> supply = open_[i].log->Prepare(schema);
       if (supply.ok() && *supply == Supply::kBusy) return supply;
       if (supply.ok() && *supply == Supply::kReady) {
         if (open_[i].log->due() < next().log->due()) next_ = i;
