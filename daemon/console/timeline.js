@@ -1,13 +1,12 @@
 // Drift, alert rate and estimated accuracy over time, read out at a cursor.
 import { get } from "./api.js";
-import { glyph, markStrip, plotStrip, tickStrip } from "./chart.js";
 import { fill, h, svg } from "./dom.js";
 import { decimal, minute, percent } from "./format.js";
 import { attempt } from "./notices.js";
-import { windowAxis } from "./scales.js";
+import { glyph, markStrip, plotStrip, windowAxis } from "./strips.js";
 import { button, card, empty, quiet } from "./widgets.js";
 
-/** @import { Plot } from "./chart.js" */
+/** @import { Plot } from "./strips.js" */
 
 /** @type {[name: string, hours: number][]} */
 const RANGES = [
@@ -108,10 +107,10 @@ export function timeline(showAlarm) {
   let loadedFor = "";
   /** @type {v1.Timeline} */
   let data = { points: [], marks: [] };
-  /** @type {{plot: Plot, readout: HTMLElement}[]} */
+  /** @type {{plot: Plot, readout: HTMLElement, strip: ReturnType<typeof plotStrip>}[]} */
   let shown = [];
-  /** @type {number[]} */
-  let xs = [];
+  /** @type {number[]} Of each point, on the axis. */
+  let places = [];
   /** @type {number | undefined} The window at the cursor, which otherwise follows the newest. */
   let pinned;
 
@@ -130,7 +129,8 @@ export function timeline(showAlarm) {
       moment,
       [`${minute(point.end)} UTC`, model, ...marks.slice(-1).map(describeMark)].join(" · "),
     );
-    for (const { plot, readout } of shown) {
+    for (const { plot, readout, strip } of shown) {
+      strip.moveCursor(pinned === undefined ? undefined : places[index]);
       fill(
         readout,
         plot.series.map(({ name, look, values }) =>
@@ -144,10 +144,7 @@ export function timeline(showAlarm) {
         ),
       );
     }
-    for (const line of strips.querySelectorAll(".cursor"))
-      line.setAttribute("transform", `translate(${xs[index]})`);
-    strips.classList.toggle("pinned", pinned !== undefined);
-    strips.ariaValueMax = String(xs.length - 1);
+    strips.ariaValueMax = String(places.length - 1);
     strips.ariaValueNow = String(index);
     strips.ariaValueText = [moment, ...shown.map(({ readout }) => readout)]
       .map((part) => part.textContent)
@@ -157,16 +154,25 @@ export function timeline(showAlarm) {
 
   function draw() {
     if (data.points.length === 0 || strips.clientWidth === 0) return;
-    const axis = windowAxis(data.points, 48, strips.clientWidth - 8);
-    xs = axis.xs;
-    shown = plotsOf(data.points).map((plot) => ({ plot, readout: h("div", { class: "legend" }) }));
+    const axis = windowAxis(data.points);
+    const { clientWidth } = strips;
+    places = axis.places;
+    for (const { strip } of shown) strip.destroy();
+    shown = plotsOf(data.points).map((plot, i, all) => ({
+      plot,
+      readout: h("div", { class: "legend" }),
+      strip: plotStrip(plot, axis, data.marks, {
+        width: clientWidth,
+        labelled: i === all.length - 1,
+      }),
+    }));
+    const { pixelOf } = shown[0].strip;
     strips.replaceChildren(
-      markStrip(axis, data.marks, describeMark),
-      ...shown.flatMap(({ plot, readout }) => [
+      markStrip(clientWidth, data.marks, (mark) => pixelOf(axis.ofMark(mark)), describeMark),
+      ...shown.flatMap(({ plot, readout, strip }) => [
         h("div", { class: "caption" }, h("h3", {}, plot.title), readout),
-        plotStrip(plot, axis, data.marks),
+        strip.canvas,
       ]),
-      tickStrip(axis),
     );
     readOut();
   }
@@ -204,7 +210,8 @@ export function timeline(showAlarm) {
 
   /** @param {PointerEvent} event */
   function follow(event) {
-    const gaps = xs.map((x) => Math.abs(x + strips.getBoundingClientRect().left - event.clientX));
+    const x = event.clientX - strips.getBoundingClientRect().left;
+    const gaps = places.map((place) => Math.abs(shown[0].strip.pixelOf(place) - x));
     pin(gaps.indexOf(Math.min(...gaps)));
   }
 
@@ -224,14 +231,21 @@ export function timeline(showAlarm) {
       PageUp: at - 10,
       PageDown: at + 10,
       Home: 0,
-      End: xs.length,
+      End: places.length,
     }[event.key];
     if (next === undefined) return;
     event.preventDefault();
     pin(next);
   });
   let width = 0;
+  const dark = matchMedia("(prefers-color-scheme: dark)");
+  dark.addEventListener("change", draw);
   new ResizeObserver(() => {
+    // Chart.js keeps each chart until it is told that the page has gone.
+    if (!strips.isConnected) {
+      dark.removeEventListener("change", draw);
+      for (const { strip } of shown.splice(0)) strip.destroy();
+    }
     if (width === strips.clientWidth) return;
     width = strips.clientWidth;
     requestAnimationFrame(draw);

@@ -1,3 +1,4 @@
+// Reports draw their own SVG, as they run no script and so cannot use the console's Chart.js.
 #pragma once
 
 #include <cstdint>
