@@ -44,6 +44,8 @@ constexpr auto kAccessRules = std::to_array<AccessRule>({
     {"GetProposal", kViewers},
     {"GetTeamwork", kViewers},
     {"GetTimeline", kViewers},
+    {"ListActivities", kViewers},
+    {"ListActivityHours", kViewers},
     {"ListAlerts", kViewers},
     {"ListIncidents", kViewers},
     {"ListLabelRequests", kViewers},

@@ -6,6 +6,7 @@
 #include "daemon/api/metrics.h"
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
+#include "daemon/roles/history_keeper.h"
 #include "driftgate/v1/admin_service.grpc.pb.h"
 #include "lib/access/token_list.h"
 #include "lib/base/codec.h"
@@ -40,16 +41,36 @@ std::optional<v1::Token> TokenNamed(const TokensByHash& tokens, const std::strin
   return std::nullopt;
 }
 
-// A copy of the store that has no name, so that its space returns however the call ends.
-absl::StatusOr<File> CopyStore(const Backend& backend) {
+// A copy that has no name, so that its space returns however the call ends.
+template <typename Original>
+absl::StatusOr<File> NamelessCopy(const Backend& backend, const Original& original) {
   const std::string copy = backend.store_path + ".backup";
   std::remove(copy.c_str());
-  const absl::Status copied = backend.coordinator.BackUp(copy);
+  const absl::Status copied = original.BackUp(copy);
   File file(copied.ok() ? std::fopen(copy.c_str(), "rbe") : nullptr);
   const absl::Status status = !copied.ok() || file ? copied : FileError("open", copy);
   std::remove(copy.c_str());
   RETURN_IF_ERROR(status);
   return file;
+}
+
+// The state store and then the history. A history that is damaged must not cost the rest its
+// backup: it is left out, and `warning` says so.
+absl::StatusOr<std::vector<File>> CopyStores(const Backend& backend, std::string& warning) {
+  if (backend.checkpointer != nullptr) backend.checkpointer->Sync().IgnoreError();
+  std::optional<HistoryKeeper::Pause> pause;
+  if (backend.history != nullptr) pause.emplace(*backend.history);
+  std::vector<File> copies;
+  ASSIGN_OR_RETURN(copies.emplace_back(), NamelessCopy(backend, backend.coordinator));
+  if (!pause) return copies;
+  absl::StatusOr<File> history = NamelessCopy(backend, *pause);
+  if (absl::IsResourceExhausted(history.status())) return history.status();
+  if (history.ok()) {
+    copies.push_back(*std::move(history));
+  } else {
+    warning = "the backup has no history: " + MessageOf(history.status());
+  }
+  return copies;
 }
 
 class AdminService final : public GuardedService<v1::AdminService> {
@@ -148,15 +169,23 @@ class AdminService final : public GuardedService<v1::AdminService> {
     return Serve(context, *request, [&](const Pass& pass) -> absl::Status {
       const std::unique_lock alone(backing_up_, std::try_to_lock);
       if (!alone) return FailedPrecondition("another backup is under way");
-      ASSIGN_OR_RETURN(const File copy, CopyStore(backend()));
       v1::BackupResponse response;
-      for (std::string& chunk = *response.mutable_chunk();;) {
+      ASSIGN_OR_RETURN(const std::vector<File> copies,
+                       CopyStores(backend(), *response.mutable_warning()));
+      std::string& chunk = *response.mutable_chunk();
+      for (auto copy = copies.begin(); copy != copies.end();) {
         RETURN_IF_ERROR(pass.Check());
         chunk.resize(kChunkBytes);
-        chunk.resize(std::fread(chunk.data(), 1, chunk.size(), copy.get()));
-        if (std::ferror(copy.get()) != 0) return FileError("read", "the copy of the store");
-        if (chunk.empty() || !writer->Write(response)) return absl::OkStatus();
+        chunk.resize(std::fread(chunk.data(), 1, chunk.size(), copy->get()));
+        if (std::ferror(copy->get()) != 0) return FileError("read", "the copy of the store");
+        if (chunk.empty()) {
+          ++copy;
+        } else if (!writer->Write(response)) {
+          break;
+        }
+        response.clear_warning();
       }
+      return absl::OkStatus();
     });
   }
 

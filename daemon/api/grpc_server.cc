@@ -122,8 +122,8 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ApiAddresses
                                                               SourceHealth& clients) {
   std::unique_ptr<GrpcServer> server(new GrpcServer(backend.access));
   auto& services = server->services_;
-  for (const auto make : {MakeAdminService, MakeAlertService, MakeIncidentService, MakeLabelService,
-                          MakeModelService})
+  for (const auto make : {MakeAdminService, MakeAlertService, MakeHistoryService,
+                          MakeIncidentService, MakeLabelService, MakeModelService})
     services.push_back(make(backend));
   services.push_back(MakeAnalystService(backend));
 

@@ -172,6 +172,14 @@ std::string MetricsText(const v1::DaemonStatus& status, const MetricCounts& coun
   AddModelMetrics(status, now, out);
   for (const v1::SourceStatus& source : status.sources()) AddSourceMetrics(source, out);
   if (status.has_fleet()) AddFleetMetrics(status.fleet(), now, out);
+  if (status.has_history()) {
+    const v1::HistoryStatus& history = status.history();
+    out.Add("history_bytes", "The size of the history on disk.", history.bytes());
+    out.Add("history_failing", "Whether it cannot be read or written.", !history.problem().empty());
+    out.Add("history_lost_flows_total", "Flows that it lacks.", history.lost_flows());
+    out.Add("history_folded_flows_total", "Flows that it has without their peer.",
+            history.folded_flows());
+  }
   out.Add("store_bytes", "The size of the state store on disk.", status.store_bytes());
   out.Add("store_failing", "Whether the last write failed.", !status.store_error().empty());
   for (const v1::OutputStatus& output : status.outputs()) {

@@ -16,6 +16,8 @@
 
 namespace driftgate {
 
+class HistoryKeeper;
+
 // What the services work on. It must outlive them.
 struct Backend {
   Access& access;
@@ -26,6 +28,8 @@ struct Backend {
   Checkpointer* checkpointer;
   std::function<absl::StatusOr<v1::DaemonStatus>()> status;
   std::string store_path;
+  // Null in a fleet's sensor.
+  HistoryKeeper* history;
 };
 
 std::unique_ptr<grpc::Service> MakeLabelService(const Backend& backend);
@@ -33,6 +37,7 @@ std::unique_ptr<grpc::Service> MakeAnalystService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeIncidentService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeHistoryService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAdminService(const Backend& backend);
 
 // These put what is stored in force. They do so on the coordinator's thread, so of two changes at

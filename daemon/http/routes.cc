@@ -10,6 +10,7 @@
 #include "driftgate/v1/alert_service.pb.h"
 #include "driftgate/v1/analyst_service.pb.h"
 #include "driftgate/v1/flow_service.pb.h"
+#include "driftgate/v1/history_service.pb.h"
 #include "driftgate/v1/incident_service.pb.h"
 #include "driftgate/v1/label_service.pb.h"
 #include "driftgate/v1/model_service.pb.h"
@@ -65,6 +66,9 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/incidents/{id}/assign", "IncidentService.AssignIncident"},
     {"POST", "/v1/incidents/{id}/note", "IncidentService.NoteIncident"},
 
+    {"GET", "/v1/activities", "HistoryService.ListActivities"},
+    {"GET", "/v1/activities/hours", "HistoryService.ListActivityHours"},
+
     {"GET", "/v1/alerts", "AlertService.ListAlerts"},
     {"GET", "/v1/suppressions", "AlertService.ListSuppressions"},
     {"POST", "/v1/suppressions", "AlertService.CreateSuppression"},
@@ -102,6 +106,7 @@ const google::protobuf::MethodDescriptor& Route::rpc() const {
                                       v1::Alert::descriptor(),
                                       v1::Teamwork::descriptor(),
                                       v1::ScoreFlowsRequest::descriptor(),
+                                      v1::ActivityHour::descriptor(),
                                       v1::Probe::descriptor(),
                                       v1::ActionResult::descriptor(),
                                       v1::GetIncidentRequest::descriptor()};

@@ -8,6 +8,8 @@ namespace {
 constexpr Duration kCheckpointInterval = std::chrono::seconds(1);
 // Records are replaced by a whole set once they have grown by twice its size, and by this.
 constexpr size_t kLeastGrowthBytes = 1 << 20;
+// Of the history, while the store fails.
+constexpr size_t kMaxUnstoredSummaries = 1 << 15;
 
 // An alert's id must never be given again, even after a power cut.
 bool MayAlert(const internal::Findings& findings) {
@@ -63,8 +65,18 @@ absl::Status Checkpointer::Store(Durability durability, bool last) {
   for (const std::string& record : checkpoint->records)
     (whole ? whole_bytes_ : later_bytes_) += record.size();
   const int64_t windows = std::ssize(checkpoint->windows);
+  internal::Findings& findings = checkpoint->findings;
+  if (unstored_.size() > 0) {
+    unstored_.Add(findings.history());
+    findings.clear_history();
+    unstored_.MoveTo(*findings.mutable_history());
+  }
   const absl::Status status = keeper_(*checkpoint, durability);
   failed_ = !status.ok();
+  if (failed_) {
+    unstored_.Add(findings.history());
+    unstored_.Trim(kMaxUnstoredSummaries);
+  }
   unsynced_ = durability != Durability::kSynced;
   const std::lock_guard progress(progress_mutex_);
   windows_done_ += windows;

@@ -50,6 +50,8 @@ class Checkpointer {
   // The last checkpoint was not stored, or was not synced.
   bool failed_ = false;
   bool unsynced_ = false;
+  // The history of checkpoints that were not stored. It goes with the next.
+  HourTally unstored_;
 
   std::jthread thread_;
 };

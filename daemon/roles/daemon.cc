@@ -8,7 +8,10 @@
 #include "daemon/api/listeners.h"
 #include "daemon/fleet/coordinator_link.h"
 #include "daemon/fleet/sensor_link.h"
+#include "daemon/roles/history_keeper.h"
+#include "lib/base/state_files.h"
 #include "lib/base/text.h"
+#include "lib/history/outbox.h"
 #include "lib/labels/bulk_labels.h"
 
 namespace driftgate {
@@ -25,7 +28,7 @@ bool SteersTheLoop(std::string_view key) {
 
 bool SteersTheService(std::string_view key) {
   return IsIn(key, {"log_level", "api", "alerts", "events", "incidents"}) ||
-         key.starts_with("fleet.canar");
+         key.starts_with("history.max") || key.starts_with("fleet.canar");
 }
 
 // Random rather than counted, so that flow ids differ even after a restore from an old copy.
@@ -114,6 +117,11 @@ absl::Status Daemon::StartHalves() {
         Printable(settings_.daemon.state_dir));
   }));
   ASSIGN_OR_RETURN(incidents_, IncidentKeeper::Start(settings_.incidents, *coordinator_, outputs_));
+  if (settings_.history.record) sensor_.RecordHistory();
+  if (role_ != v1::DAEMON_ROLE_SENSOR) {
+    history_ = std::make_unique<HistoryKeeper>(settings_.daemon.state_dir + "/" + kHistoryFile,
+                                               settings_.history, *coordinator_);
+  }
 
   if (role_ == v1::DAEMON_ROLE_SENSOR) {
     ASSIGN_OR_RETURN(sensor_link_, SensorLink::Start(settings_, *coordinator_, sensor_));
@@ -162,6 +170,8 @@ absl::Status Daemon::Keep(Checkpoint& checkpoint, Durability durability) {
   const auto transaction = [&](const Coordinator::Writer& write_findings) {
     const auto first = [&](Tables& tables) -> absl::Status {
       CheckpointTable(tables.db).Put(checkpoint);
+      if (!sensor_link_)
+        HistoryOutbox(tables.db).Add(findings.history(), findings.run(), findings.number());
       if (relabels) {
         v1::SubmitSignatureHitsRequest hits;
         *hits.mutable_hits() = findings.hits();
@@ -177,9 +187,9 @@ absl::Status Daemon::Keep(Checkpoint& checkpoint, Durability durability) {
 
 absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<SourcePlan> plans) {
   const auto sync = [this] { return checkpointer_->Sync(); };
-  const Backend backend{access_,    *coordinator_,       *incidents_,
-                        sensor_,    checkpointer_.get(), std::bind_front(&Daemon::Status, this),
-                        store_path_};
+  const Backend backend{access_,     *coordinator_,       *incidents_,
+                        sensor_,     checkpointer_.get(), std::bind_front(&Daemon::Status, this),
+                        store_path_, history_.get()};
   // A sensor's come with its deployment.
   if (!sensor_link_) RETURN_IF_ERROR(EnforceSuppressions(backend));
   RETURN_IF_ERROR(EnforceTokens(backend));
@@ -210,6 +220,7 @@ void Daemon::Configure() {
   outputs_.Configure(settings_.service);
   access_.SetLimits(settings_.service.limits);
   if (incidents_) incidents_->Configure(settings_.incidents);
+  if (history_) history_->Configure(settings_.history);
   sensor_.SetAlertSpan(settings_.service.alert_span);
   if (coordinator_link_) coordinator_link_->SetRolloutOptions(settings_.fleet.rollout);
 }
@@ -254,6 +265,7 @@ absl::StatusOr<v1::DaemonStatus> Daemon::Status() {
     sources_->Describe(WallTime(), status);
   }
   if (sensor_link_) sensor_link_->Describe(status);
+  if (history_) *status.mutable_history() = history_->Describe();
   outputs_.Describe(status);
   status.set_store_bytes(Store::BytesOnDisk(store_path_));
   const std::lock_guard lock(mutex_);

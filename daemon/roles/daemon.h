@@ -17,6 +17,7 @@ namespace driftgate {
 
 struct ApiAddresses;
 class CoordinatorLink;
+class HistoryKeeper;
 class Lease;
 class Listeners;
 class SensorLink;
@@ -90,6 +91,8 @@ class Daemon {
   std::unique_ptr<Lease> lease_;
   std::unique_ptr<Coordinator> coordinator_;
   std::unique_ptr<IncidentKeeper> incidents_;
+  // Null in a fleet's sensor.
+  std::unique_ptr<HistoryKeeper> history_;
   std::unique_ptr<CoordinatorLink> coordinator_link_;
   // Null but in a fleet's sensor.
   std::unique_ptr<SensorLink> sensor_link_;

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <filesystem>
+#include <vector>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -16,9 +16,10 @@ namespace driftgate {
 // It goes by names alone. To open and close a database would drop this process's locks on it.
 absl::Status RefuseStateFile(const std::string& path) {
   namespace fs = std::filesystem;
-  const std::string store = kStoreFile;
-  const std::array<std::string, 6> names = {store,     store + "-wal", store + "-shm",
-                                            kSealFile, kLockFile,      store + "-journal"};
+  std::vector<std::string> names = {kSealFile, "history.seal", kLockFile};
+  for (const std::string store : {kStoreFile, kHistoryFile}) {
+    for (const char* suffix : {"", "-wal", "-shm", "-journal"}) names.push_back(store + suffix);
+  }
   std::error_code error;
   const fs::path target = fs::weakly_canonical(path, error);
   const auto is_beside = [&](const char* name) {

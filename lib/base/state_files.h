@@ -9,6 +9,7 @@ namespace driftgate {
 
 inline constexpr const char* kStoreFile = "state.db";
 inline constexpr const char* kSealFile = "state.seal";
+inline constexpr const char* kHistoryFile = "history.db";
 inline constexpr const char* kLockFile = "lock";
 
 // Fails if `path`, once links are followed, is the store of a state directory or one of the files

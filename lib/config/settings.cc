@@ -148,6 +148,13 @@ std::vector<Setting> Describe(Settings& s) {
        "The latest models that are kept, besides those that a rollback can reach."},
       {"retention.history", Whole(s.loop.retention.history, 100, int64_t{10} * kMillion),
        "The most window summaries, events, proposals and alerts, each."},
+
+      {"history.record", Switch(s.history.record),
+       "Whether this daemon's flows are added to the history of each host."},
+      {"history.max_days", Span(s.history.max_age, days(1), 0.001, 3650),
+       "A day of traffic stays in the history for this long after it arrived..."},
+      {"history.max_megabytes", Whole(s.history.max_megabytes, 1, int64_t{kMillion}),
+       "...unless the history would pass this size."},
   };
   std::ranges::move(DescribeDetection(s), std::back_inserter(settings));
   std::ranges::move(DescribeService(s.service, s.incidents), std::back_inserter(settings));

@@ -10,6 +10,7 @@
 #include "lib/config/loop_options.h"
 #include "lib/detect/options.h"
 #include "lib/fleet/options.h"
+#include "lib/history/options.h"
 #include "lib/incident/options.h"
 #include "lib/ingest/formats/netflow/collector.h"
 #include "lib/ingest/inputs.h"
@@ -83,6 +84,7 @@ struct SourceOptions {
 struct Settings {
   DetectionOptions detection;
   IncidentOptions incidents;
+  HistoryOptions history;
   LoopOptions loop;
   InputOptions input;
   DaemonOptions daemon;

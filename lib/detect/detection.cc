@@ -1,5 +1,6 @@
 #include "lib/detect/detection.h"
 
+#include "lib/activity/hour_tally.h"
 #include "lib/base/text.h"
 
 namespace driftgate {
@@ -65,6 +66,7 @@ const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHoo
   if (!flow) return nullptr;
   ++flows_[static_cast<size_t>(flow->direction)];
   const Observation seen = activities_.Add(*flow);
+  if (tally_ != nullptr) tally_->Add(seen);
   const bool model_alerts = hooks.model_alerts && hooks.model_alerts(row);
 
   const Kind* reason = nullptr;

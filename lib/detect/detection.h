@@ -13,6 +13,8 @@
 
 namespace driftgate {
 
+class HourTally;
+
 // What the caller knows of a batch's flows. Any may be empty.
 struct BatchHooks {
   // Whether a model that was trained on labels takes the flow for an attack.
@@ -38,6 +40,9 @@ class Detection {
   // and its last report is up to date.
   std::vector<internal::Report> TakeReports();
   size_t waiting_reports() const { return waiting_.size(); }
+
+  // From now on each flow is also added to `tally`, which must outlive this.
+  void AddFlowsTo(HourTally& tally) { tally_ = &tally; }
 
   // What must be stored for a restart to change nothing.
   StateTables& tables() { return tables_; }
@@ -77,6 +82,8 @@ class Detection {
   StateTable<Reason> reasons_;
   // One for each of Kinds().
   std::vector<std::unique_ptr<Detector>> detectors_;
+
+  HourTally* tally_ = nullptr;
 
   std::vector<Waiting> waiting_;
   // Each finding's last place in `waiting_`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/history/outbox.h"
 #include "lib/labels/bulk_labels.h"
 
 namespace driftgate {
@@ -61,6 +62,7 @@ absl::Status AdmitFindings(internal::Findings& findings, const std::string& sens
   ASSIGN_OR_RETURN(internal::SensorRecord record, sensors.Find(sensor));
   record.mutable_received()->set_alerts(record.received().alerts() + findings.alerts_size());
   sensors.Put(record, now);
+  HistoryOutbox(tables.db).Add(findings.history(), findings.run(), findings.number());
   if (findings.hits().empty()) return absl::OkStatus();
   v1::SubmitSignatureHitsRequest hits;
   *hits.mutable_hits() = findings.hits();

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "lib/activity/hour_tally.h"
 #include "lib/base/codec.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
@@ -14,7 +15,8 @@
 namespace driftgate {
 namespace {
 
-// Format 2 is findings with reports, which a reader of format 1 would pass over in silence.
+// Format 2 is findings with reports or history, which a reader of format 1 would pass over in
+// silence.
 constexpr uint32_t kParcelFormat = 2;
 // Of a finding as a whole.
 constexpr size_t kMaxFindingBytes = 4096;
@@ -149,6 +151,10 @@ std::vector<internal::Findings> SplitFindings(internal::Findings findings) {
   for (v1::SignatureHit& hit : *findings.mutable_hits()) part_for(hit).add_hits()->Swap(&hit);
   for (internal::Report& report : *findings.mutable_reports())
     part_for(report).add_reports()->Swap(&report);
+  for (internal::HourSummary& summary : *findings.mutable_history()->mutable_summaries())
+    part_for(summary).mutable_history()->add_summaries()->Swap(&summary);
+  if (const int64_t lost = findings.history().lost_flows(); lost > 0)
+    part_for(findings.history()).mutable_history()->set_lost_flows(lost);
   for (size_t i = 0; i < parts.size(); ++i) {
     parts[i].set_run(findings.run());
     parts[i].set_number(findings.number() + static_cast<int64_t>(i));
@@ -157,7 +163,7 @@ std::vector<internal::Findings> SplitFindings(internal::Findings findings) {
 }
 
 std::string PackFindings(const internal::Findings& findings) {
-  return Pack(findings, findings.reports().empty() ? 1 : kParcelFormat);
+  return Pack(findings, findings.reports().empty() && !findings.has_history() ? 1 : kParcelFormat);
 }
 
 absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std::string& sensor) {
@@ -189,6 +195,7 @@ absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes,
   }
   for (internal::Report& report : *findings.mutable_reports())
     RETURN_IF_ERROR(CheckReport(report, findings.run(), sensor));
+  RETURN_IF_ERROR(CheckSummaries(findings.history()));
   return findings;
 }
 

@@ -1,2 +1,2 @@
 driftgate_library(history
-  USES driftgate_drift driftgate_store)
+  USES driftgate_activity driftgate_drift driftgate_store)

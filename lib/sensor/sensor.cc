@@ -182,9 +182,11 @@ std::optional<Checkpoint> Sensor::TakeCheckpoint(CheckpointOptions options, Time
   open.set_run(run_);
   open.set_number((checkpoints_ + 1) * kNumbersOfACheckpoint);
   for (v1::Alert& alert : alert_groups_.Peek()) *open.add_alerts() = std::move(alert);
+  HourTally tally = std::exchange(tally_, {});
   changed_.notify_all();
   lock.unlock();
 
+  if (tally.size() > 0) tally.MoveTo(*checkpoint.findings.mutable_history());
   for (v1::Alert& alert : AlertGroups::Explained(std::move(due)))
     *checkpoint.findings.add_alerts() = std::move(alert);
   return checkpoint;

@@ -13,6 +13,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "lib/activity/hour_tally.h"
 #include "lib/model/deployment.h"
 #include "lib/sensor/alert_groups.h"
 #include "lib/sensor/checkpoint.h"
@@ -54,6 +55,8 @@ class Sensor {
 
   // Goes on from the stored checkpoints. Call it before the first batch.
   absl::Status Restore(const CheckpointTable& stored);
+  // Its checkpoints will have summaries for the history. Call it before the first batch.
+  void RecordHistory() { judge_.detection().AddFlowsTo(tally_); }
   // What the source last gave as its place. Nothing if it never has.
   std::optional<std::string> PlaceOf(const std::string& source);
 
@@ -133,6 +136,7 @@ class Sensor {
   // Guards all that follows.
   std::mutex mutex_;
   std::condition_variable_any changed_;
+  HourTally tally_;
   Judge judge_;
   std::optional<WindowBuilder> builder_;
   Time window_opened_;

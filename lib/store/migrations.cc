@@ -7,8 +7,6 @@
 namespace driftgate {
 namespace {
 
-constexpr int kApplicationId = 0x44475354;  // "DGST"
-
 // Each step makes a format of the one before. A released step is never edited. Times are
 // microseconds since 1970, enums have their Protobuf numbers, and each blob is the message that its
 // comment names.
@@ -275,6 +273,16 @@ constexpr const char* kToFormat3 = R"sql(
     id INTEGER PRIMARY KEY,
     record BLOB NOT NULL       -- StateRecord, in a Zstandard frame
   ) STRICT;
+
+  -- What has yet to be added to history.db.
+  CREATE TABLE history_outbox (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    mark INTEGER NOT NULL,           -- By which the history says how far it has come
+    bytes_before INTEGER NOT NULL,   -- The size of the records before it
+    flows INTEGER NOT NULL,
+    dropped_flows INTEGER NOT NULL,  -- Of the entries that were dropped to make room for it
+    record BLOB NOT NULL             -- HourSummaries, in a Zstandard frame
+  ) STRICT;
 )sql";
 
 constexpr std::array kMigrations = {kToFormat1, kToFormat2, kToFormat3};
@@ -285,24 +293,36 @@ int64_t FormatOf(const SQLite::Database& db) {
 
 }  // namespace
 
-absl::Status CheckFormat(SQLite::Database& db) {
+const StoreFormat& StateFormat() {
+  static constexpr StoreFormat kFormat{
+      .title = "the state store",
+      .application_id = 0x44475354,  // "DGST"
+      .steps = kMigrations,
+      .recovery =
+          "To recover, move {}* to another folder, and `driftgate restore` a backup, or "
+          "else the moved file. ",
+      .checked_at_start = true};
+  return kFormat;
+}
+
+absl::Status CheckFormat(SQLite::Database& db, const StoreFormat& format) {
   if (Query(db, "SELECT count(*) FROM sqlite_schema").OneInteger() == 0)
     throw DamagedRecord("it has no tables");
-  if (Query(db, "PRAGMA application_id").OneInteger() != kApplicationId) {
+  if (Query(db, "PRAGMA application_id").OneInteger() != format.application_id) {
     return FailedPrecondition("it is another program's database");
   }
-  if (FormatOf(db) > std::ssize(kMigrations)) {
+  if (FormatOf(db) > std::ssize(format.steps)) {
     return FailedPrecondition("it has format {} and this release reads up to {}; upgrade driftgate",
-                              FormatOf(db), kMigrations.size());
+                              FormatOf(db), format.steps.size());
   }
   return absl::OkStatus();
 }
 
-void Migrate(SQLite::Database& db) {
-  for (int64_t format = FormatOf(db); format < std::ssize(kMigrations); ++format) {
-    db.exec(kMigrations[format]);
-    db.exec(fmt::format("PRAGMA user_version = {}; PRAGMA application_id = {}", format + 1,
-                        kApplicationId));
+void Migrate(SQLite::Database& db, const StoreFormat& format) {
+  for (int64_t step = FormatOf(db); step < std::ssize(format.steps); ++step) {
+    db.exec(format.steps[step]);
+    db.exec(fmt::format("PRAGMA user_version = {}; PRAGMA application_id = {}", step + 1,
+                        format.application_id));
   }
 }
 

@@ -33,8 +33,16 @@ class Query : public SQLite::Statement {
   template <typename... Values>
   Query(const SQLite::Database& db, const std::string& sql, const Values&... values)
       : Statement(db, sql) {
+    With(values...);
+  }
+
+  // Readies it to run again, with these parameters.
+  template <typename... Values>
+  Query& With(const Values&... values) {
+    reset();
     [[maybe_unused]] int index = 0;
     (Bind(++index, values), ...);
+    return *this;
   }
 
   int64_t Integer(int column) { return getColumn(column).getInt64(); }

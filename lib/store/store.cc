@@ -27,26 +27,28 @@ struct LostFile : DamagedRecord {
   using DamagedRecord::DamagedRecord;
 };
 
-absl::Status Damaged(const char* how) { return DataLoss("the state store is damaged: {}", how); }
+absl::Status Damaged(const char* title, const char* how) {
+  return DataLoss("{} is damaged: {}", title, how);
+}
 
-absl::Status StatusOfError(const SQLite::Exception& error) {
+absl::Status StatusOfError(const char* title, const SQLite::Exception& error) {
   switch (error.getErrorCode() & 0xff) {
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-      return Damaged(error.what());
+      return Damaged(title, error.what());
     case SQLITE_FULL:
-      return absl::ResourceExhaustedError(
-          "the state store failed: its disk is full; nothing was stored, so free some space and "
-          "try again");
+      return absl::ResourceExhaustedError(fmt::format(
+          "{} failed: its disk is full; nothing was stored, so free some space and try again",
+          title));
     case SQLITE_CONSTRAINT:
     case SQLITE_TOOBIG:
       if (error.getExtendedErrorCode() == SQLITE_CONSTRAINT_COMMITHOOK) break;
       // No retry would mend these.
-      return InvalidArgument("the state store refuses it: {}", error.what());
+      return InvalidArgument("{} refuses it: {}", title, error.what());
     default:
       break;
   }
-  return absl::UnavailableError(fmt::format("the state store failed: {}", error.what()));
+  return absl::UnavailableError(fmt::format("{} failed: {}", title, error.what()));
 }
 
 // -1 if there is no such file.
@@ -83,9 +85,9 @@ std::string OneText(const SQLite::Database& db, const std::string& sql) {
   return query.executeStep() ? query.Text(0) : "";
 }
 
-void MigrateWhole(SQLite::Database& db) {
+void MigrateWhole(SQLite::Database& db, const StoreFormat& format) {
   SQLite::Transaction transaction(db, SQLite::TransactionBehavior::IMMEDIATE);
-  Migrate(db);
+  Migrate(db, format);
   transaction.commit();
 }
 
@@ -95,10 +97,10 @@ int64_t CountCommit(const SQLite::Database& db) {
 }
 
 // It takes its name only once it is whole, so an empty file is always one that was emptied.
-absl::Status CreateStoreFile(const std::string& path) {
+absl::Status CreateStoreFile(const std::string& path, const StoreFormat& format) {
   const std::string draft = path + ".new";
   for (const char* suffix : {"", "-journal"}) std::remove((draft + suffix).c_str());
-  MigrateWhole(*Connect(draft, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE));
+  MigrateWhole(*Connect(draft, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE), format);
   if (std::rename(draft.c_str(), path.c_str()) != 0) return FileError("create", path);
   return SyncFolderOf(path);
 }
@@ -110,26 +112,26 @@ bool IsStoreFailure(const absl::Status& status) {
          absl::IsDataLoss(status);
 }
 
-absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path) {
-  std::unique_ptr<Store> store(new Store);
+absl::StatusOr<std::unique_ptr<Store>> Store::Open(const std::string& path,
+                                                   const StoreFormat& format) {
+  std::unique_ptr<Store> store(new Store(format));
   absl::Status opened = store->Guarded([&] { return store->OpenSealed(path); });
   if (absl::IsDataLoss(opened)) {
-    opened = DataLoss(
-        "{0}; it is left as it is. To recover, move {1}* to another folder, and `driftgate "
-        "restore` a backup, or else the moved file. To start anew on purpose, move {2}.* away",
-        MessageOf(opened), Printable(path),
-        Printable(std::filesystem::path(path).replace_extension().string()));
+    opened =
+        DataLoss("{}; it is left as it is. {}To start anew on purpose, move {}.* away",
+                 MessageOf(opened), fmt::format(fmt::runtime(format.recovery), Printable(path)),
+                 Printable(std::filesystem::path(path).replace_extension().string()));
   }
   RETURN_IF_ERROR(At(Printable(path), opened));
   return store;
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::OpenTemporary() {
-  std::unique_ptr<Store> store(new Store);
+  std::unique_ptr<Store> store(new Store(StateFormat()));
   const auto create = [&] {
     store->db_ = Connect("", SQLite::OPEN_READWRITE);
     store->db_->exec("PRAGMA foreign_keys = ON");
-    MigrateWhole(*store->db_);
+    MigrateWhole(*store->db_, store->format_);
     return absl::OkStatus();
   };
   RETURN_IF_ERROR(At("the temporary store", store->Guarded(create)));
@@ -137,9 +139,10 @@ absl::StatusOr<std::unique_ptr<Store>> Store::OpenTemporary() {
 }
 
 absl::StatusOr<std::unique_ptr<Store>> Store::OpenCopy(const std::string& from,
-                                                       const std::string& to) {
+                                                       const std::string& to,
+                                                       const StoreFormat& format) {
   if (SizeOf(from) == 0) return DataLoss("it is empty");
-  std::unique_ptr<Store> store(new Store);
+  std::unique_ptr<Store> store(new Store(format));
   RETURN_IF_ERROR(store->Guarded([&] {
     Query(*Connect(from, SQLite::OPEN_READONLY), "VACUUM INTO ?", PlainName(to)).exec();
     RETURN_IF_ERROR(store->Load(to, 0, "integrity_check"));
@@ -159,8 +162,8 @@ absl::Status Store::OpenSealed(const std::string& path) {
   // A store from before seals. SQLite never leaves the log's index without the log.
   if (size > 0 && expected == 0 && log_size < 0 && SizeOf(path + "-shm") > 0)
     throw DamagedRecord("its write-ahead log is gone");
-  if (size < 0) RETURN_IF_ERROR(CreateStoreFile(path));
-  RETURN_IF_ERROR(Load(path, expected, "quick_check"));
+  if (size < 0) RETURN_IF_ERROR(CreateStoreFile(path, format_));
+  RETURN_IF_ERROR(Load(path, expected, format_.checked_at_start ? "quick_check" : nullptr));
   // This commit syncs whatever a crashed process left unsynced.
   ASSIGN_OR_RETURN(seal_, Seal::Open(path, CountCommit(*db_)));
   return absl::OkStatus();
@@ -170,8 +173,10 @@ absl::Status Store::Load(const std::string& path, int64_t expected_commits, cons
   db_ = Connect(path, SQLite::OPEN_READWRITE);
   SQLite::Database& db = *db_;
   KeepLogOnClose(db, true);
-  RETURN_IF_ERROR(CheckFormat(db));
-  if (const std::string found = OneText(db, fmt::format("PRAGMA {}(1)", check)); found != "ok")
+  RETURN_IF_ERROR(CheckFormat(db, format_));
+  if (const std::string found =
+          check == nullptr ? "ok" : OneText(db, fmt::format("PRAGMA {}(1)", check));
+      found != "ok")
     throw DamagedRecord(Printable(found.substr(found.rfind('\n') + 1)));
   const int64_t commits =
       db.tableExists("commits") ? Query(db, "SELECT count FROM commits").OneInteger() : 0;
@@ -187,7 +192,7 @@ absl::Status Store::Load(const std::string& path, int64_t expected_commits, cons
     return FailedPrecondition("its file system does not support a write-ahead log");
   db.exec(
       "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 8388608");
-  MigrateWhole(db);
+  MigrateWhole(db, format_);
   clock_ = SteadyClock(db);
   // This replaces SQLite's own checkpoints, which would run while readers wait for the commit.
   const auto note_log = [](void* pages, sqlite3*, const char*, int count) {
@@ -205,6 +210,8 @@ absl::Status Store::Load(const std::string& path, int64_t expected_commits, cons
   // One reader has the files open from now on, so a backup can save a store that was removed.
   return RunRead([](SQLite::Database&) { return absl::OkStatus(); }, nullptr);
 }
+
+Store::Store(const StoreFormat& format) : format_(format) {}
 
 Store::~Store() {
   if (db_ && !damage_.ok()) KeepLogOnClose(*db_, true);
@@ -230,12 +237,12 @@ absl::Status Store::Guarded(const std::function<absl::Status()>& work) const {
   try {
     return work();
   } catch (const SQLite::Exception& error) {
-    status = StatusOfError(error);
+    status = StatusOfError(format_.title, error);
   } catch (const LostFile& error) {
-    status = Damaged(error.what());
+    status = Damaged(format_.title, error.what());
   } catch (const DamagedRecord& error) {
     // One garbled record leaves the database itself sound.
-    return Damaged(error.what());
+    return Damaged(format_.title, error.what());
   }
   const std::lock_guard lock(damage_mutex_);
   if (absl::IsDataLoss(status)) damage_.Update(status);

@@ -12,6 +12,7 @@
 #include "lib/base/status.h"
 #include "lib/store/clock.h"
 #include "lib/store/connection_pool.h"
+#include "lib/store/migrations.h"
 #include "lib/store/seal.h"
 
 namespace driftgate {
@@ -26,20 +27,22 @@ enum class Durability : uint8_t {
   kDeferred,
 };
 
-// All of a daemon's state, in one SQLite database. One thread at a time writes. Read and BackUp may
-// be called from any thread meanwhile, unless the store is temporary.
+// A daemon's state, or its history, in one SQLite database. One thread at a time writes. Read and
+// BackUp may be called from any thread meanwhile, unless the store is temporary.
 class Store {
  public:
   // Creates or upgrades the file. A store that is damaged, empty, gone or behind its Seal is
   // refused with DataLoss and left as it is. The caller makes sure that no other process writes to
   // it.
-  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path);
+  static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path,
+                                                     const StoreFormat& format = StateFormat());
   // A store that vanishes when it is closed.
   static absl::StatusOr<std::unique_ptr<Store>> OpenTemporary();
   // Copies the database at `from` to the new file `to`, checks its pages and indexes, and opens it
   // without a seal.
   static absl::StatusOr<std::unique_ptr<Store>> OpenCopy(const std::string& from,
-                                                         const std::string& to);
+                                                         const std::string& to,
+                                                         const StoreFormat& format = StateFormat());
   ~Store();
 
   // With its write-ahead log.
@@ -90,7 +93,7 @@ class Store {
     };
   }
 
-  Store() = default;
+  explicit Store(const StoreFormat& format);
 
   absl::Status RunWrite(const Statements& work, Durability durability,
                         const std::function<void()>& publish);
@@ -98,13 +101,14 @@ class Store {
   // Turns exceptions into statuses, and remembers damage to the database.
   absl::Status Guarded(const std::function<absl::Status()>& work) const;
 
-  // These throw.
+  // These throw. `check` names the pragma that checks the pages, or is null.
   absl::Status Load(const std::string& path, int64_t expected_commits, const char* check);
   absl::Status OpenSealed(const std::string& path);
   void RequireOwnFiles() const;
 
   void Checkpoint();
 
+  const StoreFormat& format_;
   // Empty for a temporary store.
   std::string path_;
   // The inodes of the database and of its log.

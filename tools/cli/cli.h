@@ -103,6 +103,7 @@ class Cli {
 // Each is in the file of its name.
 void AddHuntCommand(CLI::App& app, Cli& cli);
 void AddIncidentsCommand(CLI::App& app, Cli& cli);
+void AddActivitiesCommand(CLI::App& app, Cli& cli);
 void AddFlowsCommand(CLI::App& app, Cli& cli);
 void AddTrainCommand(CLI::App& app, Cli& cli);
 void AddScoreCommand(CLI::App& app, Cli& cli);

@@ -44,6 +44,12 @@ std::string DescribeHealth(const v1::Health& health) {
 
 void AddUpkeep(const v1::DaemonStatus& status, Table& table) {
   table.Add({"Store", fmt::format("{:.1f} MB", static_cast<double>(status.store_bytes()) / 1e6)});
+  if (const v1::HistoryStatus& history = status.history(); status.has_history()) {
+    std::string text = fmt::format("{}, {:.1f} MB", Counted(history.days(), "day"),
+                                   static_cast<double>(history.bytes()) / 1e6);
+    if (history.lost_flows() > 0) text += "; it lacks " + Counted(history.lost_flows(), "flow");
+    table.Add({"History", history.problem().empty() ? text : history.problem()});
+  }
   if (status.windows_lost() > 0)
     table.Add({"Lost", Counted(status.windows_lost(), "window") + " that could not be stored"});
   if (!status.store_error().empty()) table.Add({"Store error", status.store_error()});
