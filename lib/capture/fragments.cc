@@ -35,9 +35,7 @@ std::span<const Packet> FragmentMatcher::Add(const Packet& packet) {
 void FragmentMatcher::AddFirst(const Packet& packet) {
   const DatagramId& datagram = packet.fragment->datagram;
   const First first{packet.time, packet.from, packet.to, packet.proto, packet.fragment->is_carrier};
-  firsts_.Erase(datagram);
-  if (firsts_.size() == kMaxDatagrams) firsts_.EraseOldest();
-  firsts_.Add(datagram, first);
+  firsts_.Put(datagram, first, kMaxDatagrams);
   matched_.push_back(packet);
   std::erase_if(waiting_, [&](Packet early) {
     if (early.fragment->datagram != datagram || !OfOneDatagram(early.time, first.time))

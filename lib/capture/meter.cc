@@ -195,10 +195,8 @@ void FlowMeter::End(List::iterator entry) {
 
 void FlowMeter::Interrupt(List::iterator entry) {
   if (entry->proto == kTcp && entry->IsConversation()) {
-    const FlowKey key = FlowKey::Of(entry->ends[0], entry->ends[1], kTcp);
-    interrupted_.Erase(key);
-    if (std::cmp_greater(interrupted_.size(), options_.max_flows / 4)) interrupted_.EraseOldest();
-    interrupted_.Add(key, entry->ends[0]);
+    interrupted_.Put(FlowKey::Of(entry->ends[0], entry->ends[1], kTcp), entry->ends[0],
+ options_.max_flows / 4);
   }
   End(entry);
 }

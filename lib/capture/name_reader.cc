@@ -129,9 +129,7 @@ void NameReader::AddServerName(v1::NameSource source, std::string_view text, con
   if (const Time* given = server_names_.Peek(key);
       given != nullptr && !HasWaited(*given, packet.time))
     return;
-  server_names_.Erase(key);
-  if (server_names_.size() == kMaxServerNames) server_names_.EraseOldest();
-  server_names_.Add(key, packet.time);
+  server_names_.Put(key, packet.time, kMaxServerNames);
   found_.push_back({.source = source,
                     .time = packet.time,
                     .client = packet.from.address,

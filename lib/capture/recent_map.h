@@ -38,6 +38,13 @@ class RecentMap {
     return entry->second;
   }
 
+  // Replaces any entry for `key`, and drops the oldest rather than have more than `limit`.
+  Value& Put(const Key& key, Value value, size_t limit) {
+    Erase(key);
+    if (size() > 0 && size() >= limit) EraseOldest();
+    return Add(key, std::move(value));
+  }
+
   void Erase(const Key& key) {
     const auto found = index_.find(key);
     if (found == index_.end()) return;

@@ -1,6 +1,7 @@
 """Every sample capture and export, against what tshark, Zeek and the Community ID spec say."""
 
 import json
+import random
 import struct
 import subprocess
 import unittest
@@ -154,6 +155,9 @@ def directions_of_record(record):
     ends = [
         (record.get(f"{end}addr{v6}"), int(record.get(f"{end}port", 0))) for end in ("src", "dst")
     ]
+    translated = record.get("post_natdestination_ipv4_address", "0.0.0.0")
+    if translated != "0.0.0.0" and not v6 and "fw_ext_event" not in record:
+        ends[1] = translated, int(record.get("post_naptdestination_transport_port", ends[1][1]))
     for way, sent in enumerate(octets):
         if sent:
             count = packets[way] if packets else None
@@ -236,6 +240,8 @@ class Exports(Case):
     def assert_agree(self, files, capture):
         frames = tshark(capture, "-d", "udp.port==1-65535,cflow", "-J", "cflow")
         records = [record for record in records_in(frames) if any(directions_of_record(record))]
+        # Each of the ASA's updates in the samples is followed by a teardown that repeats it.
+        records = [r for r in records if "initiator_octets" not in r or r.get("firewall_event") != "5"]
         if not records:
             self.assert_fails("found no flows", "flows", *files, "--format", "netflow")
             return 0
@@ -282,6 +288,44 @@ class Exports(Case):
                 subprocess.run(["mergecap", "-a", "-w", merged, *files], check=True)
                 records += self.assert_agree(files, merged)
         self.assertGreater(records, 60)
+
+
+class Sflow(Case):
+    @staticmethod
+    def sample(draw):
+        """A compact or expanded flow sample of a TCP packet in a VLAN, cut at any length."""
+
+        def tagged(tag, body):
+            return struct.pack(">II", tag, len(body)) + body
+
+        size, kept = draw.randrange(100, 1500), draw.randrange(58, 100)
+        frame = bytes(12) + struct.pack(">HHH", 0x8100, 7, 0x0800)
+        frame += struct.pack(">BxH4xBB2xII", 0x45, size, 64, 6, *draw.sample(range(1, 4), 2))
+        frame += struct.pack(">HH8xBB", *draw.sample([80, 40000, 40001], 2), 0x50, 0x10)
+        frame = frame.ljust(kept + -kept % 4, b"\0")
+        header = tagged(1, struct.pack(">4I", 1, size + 22, 4, kept) + frame)
+        tag, layout = draw.choice([(1, ">8xI16xI"), (3, ">12xI24xI")])
+        return tagged(tag, struct.pack(layout, 512, 2) + tagged(1001, bytes(16)) + header)
+
+    def test_samples_are_the_packets_that_tshark_decodes(self):
+        draw = random.Random(1)
+        datagrams = [
+            struct.pack(">7I", 5, 1, 9, 0, number, 1000, 5)
+            + b"".join(self.sample(draw) for _ in range(5))
+            for number in range(20)
+        ]
+        capture = capture_of(self.folder / "sflow.pcap", datagrams)
+        fields = ["ip.src", "ip.dst", "ip.len", "tcp.srcport", "tcp.dstport"]
+        theirs, ours = Counter(), Counter()
+        for frame in tshark(capture, "-d", "udp.port==2055,sflow", *(f"-e{f}" for f in fields)):
+            # The first IP header is the datagram's own.
+            for src, dst, size, sport, dport in zip(*(frame[f][-5:] for f in fields)):
+                theirs[(src, int(sport)), (dst, int(dport))] += int(size)
+        for flow in self.json("flows", capture, "--format", "netflow")["flows"]:
+            ours[ends_of(flow)] += flow["bytes_fwd"]
+            ours[ends_of(flow)[::-1]] += flow["bytes_bwd"]
+        self.assertGreater(len(theirs), 20)
+        self.assertEqual(+ours, theirs)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// NetFlow and IPFIX messages through the framing, the decoder, the pairer and the checkpoint.
+// NetFlow, IPFIX and sFlow messages through the framing, the decoder, the pairer and the checkpoint.
 #include "lib/ingest/formats/netflow/decoder.h"
 #include "lib/ingest/formats/netflow/exports.h"
 #include "tests/fuzz/in_memory.h"
@@ -8,21 +8,22 @@ namespace {
 
 void DecodeAsExports(Bytes input) {
   ReadReport report;
-  std::shared_ptr<ExportTemplates> templates;
+  std::shared_ptr<ExportHistory> history;
   FlowBatch batch(ExportSchema());
-  OpenExports(FileInMemory(input.data(), input.size()), /*is_capture=*/false, "input", templates,
-              report)
+  OpenExports({FileInMemory(input.data(), input.size()), "input"}, history, report)
       .value()
       ->Read(batch, SIZE_MAX)
       .IgnoreError();
 
-  // After a restart, and as one datagram: the file's buffer would hide a read past the end.
-  const std::string checkpoint = templates->Serialize();
+  // As a datagram, before and after a restart: the file's buffer would hide a read past the end.
+  RecordPairer pairer({.max_waiting = 2}, report);
+  ExportTemplates templates;
+  ExportDecoder("", templates, pairer, report).Decode(input, {.port = 1}, FromEpochSeconds(2e9));
+  const std::string checkpoint = templates.Serialize();
   ExportTemplates restored;
   Require(restored.Restore(checkpoint).ok() && restored.Serialize() == checkpoint,
           "templates survive a restart");
-  RecordPairer pairer({.max_waiting = 2}, report.adjusted);
-  ExportDecoder("", restored, pairer, report).Decode(input, IpAddress(), FromEpochSeconds(2e9));
+  ExportDecoder("", restored, pairer, report).Decode(input, {.port = 2}, FromEpochSeconds(2e9));
   pairer.Flush();
   while (pairer.Take(batch)) continue;
   RequireSoundFlows(batch);

@@ -13,16 +13,16 @@ std::string DataMessage(int port) { return Netflow9(Set(256, Counts(port, 80, 1)
 
 class ExportFileTest : public testing::Test {
  protected:
-  absl::Status Read(const std::string& bytes) {
+  absl::Status Read(const std::string& bytes, bool more_follow = false) {
     File file(std::fopen(scratch_.Write("exports", bytes).c_str(), "rb"));
     ASSIGN_OR_RETURN(const auto source,
-                     OpenExports(std::move(file), false, "exports", templates_, report_));
+                     OpenExports({std::move(file), "exports", false, more_follow}, history_, report_));
     return source->Read(batch_, SIZE_MAX);
   }
 
   Scratch scratch_;
-  std::shared_ptr<ExportTemplates> templates_;
   ReadReport report_;
+  std::shared_ptr<ExportHistory> history_;
   FlowBatch batch_{ExportSchema()};
 };
 
@@ -30,6 +30,19 @@ TEST_F(ExportFileTest, CarriesTemplatesFromFileToFile) {
   ASSERT_OK(Read(TemplateMessage()));
   ASSERT_OK(Read(DataMessage(1)));
   EXPECT_THAT(Summaries(batch_), ElementsAre("1>80 1/0"));
+}
+
+TEST_F(ExportFileTest, PairsRecordsAcrossFiles) {
+  ASSERT_OK(Read(TemplateMessage() + DataMessage(5000), /*more_follow=*/true));
+  ASSERT_OK(Read(Netflow9(Set(256, Counts(80, 5000, 2)))));
+  EXPECT_THAT(Summaries(batch_), ElementsAre("5000>80 1/2"));
+}
+
+TEST_F(ExportFileTest, ReadsSflowDatagramsOneAfterAnother) {
+  const std::string datagram = Sflow({FlowSample(SampledHeader(5000, 80, kAck))});
+  EXPECT_TRUE(LooksLikeExports(datagram));
+  EXPECT_THAT(Read(datagram + datagram + datagram.substr(0, 40)), FailsWith("cut short"));
+  EXPECT_THAT(Summaries(batch_), ElementsAre("5000>80 2/0"));
 }
 
 TEST_F(ExportFileTest, FindsEachMessageOfALongFileOfMixedVersionsAndFill) {

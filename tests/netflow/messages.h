@@ -52,6 +52,29 @@ inline std::string Ipfix(const Hex& sets) {
   return absl::HexStringToBytes(Set(10, fmt::format("{:08x}", kExportSecond) + Words(0, 0) + sets));
 }
 
+// XDR's tagged bytes, which must be a multiple of four.
+inline Hex Tagged(uint32_t format, const Hex& body) { return Words(format, body.size() / 2) + body; }
+
+// The start of a TCP packet of 100 bytes, or of a UDP packet if it has no flags.
+inline Hex SampledHeader(int from, int to, int flags) {
+  return Tagged(1, Words(1, 118) + Words(4, 50) + Hex(24, '2') +
+                       fmt::format("0800450000640000000040{0:02x}00000a00{1:04x}0a00{2:04x}"
+                                   "{1:04x}{2:04x}{3}50{4:02x}ffff0000",
+                                   flags == 0 ? kUdp : kTcp, from, to, Words(0, 0), flags));
+}
+
+// Of one packet in 512. A switch's record comes before `record`.
+inline Hex FlowSample(const Hex& record, bool is_expanded = false) {
+  return Tagged(is_expanded ? 3 : 1, Hex(is_expanded ? 24 : 16, '0') + "00000200" +
+                                         Hex(is_expanded ? 48 : 32, '0') + "00000002" +
+                                         Tagged(1001, Hex(32, '0')) + record);
+}
+
+inline std::string Sflow(const std::vector<Hex>& samples) {
+  return absl::HexStringToBytes(Words(5, 1) + "c0000209" + Words(0, 1) +
+                                Words(60'000, samples.size()) + absl::StrJoin(samples, ""));
+}
+
 // "source>destination forward/backward" for each flow.
 inline std::vector<std::string> Summaries(const FlowBatch& batch) {
   std::vector<std::string> flows;

@@ -62,7 +62,7 @@ class UdpCollector final : public ExportCollector {
                std::string_view checkpoint, ReadReport& report)
       : allowed_(std::move(allowed)),
         report_(report),
-        pairer_(pairing, report.adjusted),
+        pairer_(pairing, report),
         decoder_("", templates_, pairer_, report) {
     if (const absl::Status restored = templates_.Restore(checkpoint); !restored.ok()) {
       report.warnings.push_back(MessageOf(restored) + "; waiting for exporters to repeat them");
@@ -124,7 +124,7 @@ class UdpCollector final : public ExportCollector {
     const IpAddress exporter = AddressOf(sender.address());
     const auto admits = [&](const Network& network) { return network.Contains(exporter); };
     if (allowed_.empty() || std::ranges::any_of(allowed_, admits)) {
-      decoder_.Decode(Bytes(datagram_).first(size), exporter, now);
+      decoder_.Decode(Bytes(datagram_).first(size), {exporter, sender.port()}, now);
     } else if (report_.skipped.Add("exporter_not_allowed")) {
       report_.warnings.push_back(
           fmt::format("{} is not in netflow.exporters, and is ignored", exporter.ToString()));

@@ -22,7 +22,7 @@ struct CollectorOptions {
 // Refuses an address or a network that cannot be read, without opening a socket.
 absl::Status CheckCollectorOptions(const CollectorOptions& options);
 
-// Receives NetFlow v5, v9 and IPFIX over UDP, as flows with the features of counters.v1. What the
+// Receives NetFlow v5, v9, IPFIX and sFlow v5 over UDP, as flows with the features of counters.v1. What the
 // kernel drops is skipped as `kernel_drop`. Its checkpoint holds the exporters' templates.
 class ExportCollector : public LiveSource {
  public:

@@ -12,6 +12,8 @@ using std::chrono::milliseconds;
 
 // Where a start is named, its end is the next number.
 enum Element : uint16_t {
+  // Reserved in the registry. Here it holds what Cisco ASA alone sends, its extended event.
+  kAsaEvent = 0,
   kOctetDeltaCount = 1,
   kPacketDeltaCount = 2,
   kProtocolIdentifier = 4,
@@ -29,9 +31,11 @@ enum Element : uint16_t {
   kIcmpTypeCodeIpv4 = 32,
   kSamplingInterval = 34,
   kSamplerRandomInterval = 50,
+  kFlowDirection = 61,
   kOctetTotalCount = 85,
   kPacketTotalCount = 86,
   kIcmpTypeCodeIpv6 = 139,
+  kFlowId = 148,
   kFlowStartSeconds = 150,
   kFlowStartMilliseconds = 152,
   kFlowStartMicroseconds = 154,
@@ -49,9 +53,13 @@ enum Element : uint16_t {
   kTcpSourcePort = 182,
   kTcpDestinationPort = 183,
   kPaddingOctets = 210,
+  kPostNatDestinationIpv4Address = 226,
+  kPostNaptDestinationTransportPort = 228,
   kInitiatorOctets = 231,
   kResponderOctets = 232,
+  kFirewallEvent = 233,
   kBiflowDirection = 239,
+  kPostNatDestinationIpv6Address = 282,
   kInitiatorPackets = 298,
   kResponderPackets = 299,
   kSamplingPacketInterval = 305,
@@ -91,6 +99,11 @@ bool IsUnset(Bytes address) {
   return std::ranges::all_of(address, [](uint8_t byte) { return byte == 0; });
 }
 
+// Cisco ASA has numbers of its own, and before version 9 had one for the event too.
+size_t StandardElement(uint16_t element) {
+  return element == 33002 ? size_t{kAsaEvent} : element == 40005 ? size_t{kFirewallEvent} : element;
+}
+
 }  // namespace
 
 const ExportTemplate& Netflow5Template() {
@@ -123,8 +136,9 @@ bool RecordFields::Read(const ExportTemplate& layout, Bytes& bytes) {
     }
     if (rest.size() < length) return false;
     const bool reverse = field.enterprise == kReverseEnterprise;
-    if (field.element < kElements && (field.enterprise == 0 || reverse)) {
-      const size_t slot = field.element + (reverse ? kElements : 0);
+    const size_t element = StandardElement(field.element);
+    if (element < kElements && field.element != 0 && (field.enterprise == 0 || reverse)) {
+      const size_t slot = element + (reverse ? kElements : 0);
       // Of a repeated element, the first is the outermost.
       if (!present_[slot]) values_[slot] = rest.first(length);
       present_[slot] = true;
@@ -154,6 +168,9 @@ std::optional<uint64_t> RecordFields::Number(std::initializer_list<size_t> eleme
 void RecordFields::Update(DomainOptions& options) const {
   if (const auto boot = Number(kSystemInitTimeMilliseconds)) options.boot_epoch_ms = boot;
   const auto number = [&](size_t element) { return Number(element).value_or(0); };
+  // No more packets leave a router than came in.
+  if (number(kPacketDeltaCount) > 0 && number(kPostPacketDeltaCount) > number(kPacketDeltaCount))
+    options.post_counts_are_replies = true;
   if (const uint64_t taken = number(kSamplingPacketInterval); taken > 0) {
     // Without a space, exporters mean the interval as in NetFlow.
     options.sampling =
@@ -167,10 +184,23 @@ void RecordFields::Update(DomainOptions& options) const {
   }
 }
 
-std::string_view RecordFields::ToRecord(const ExportClock& clock, ReasonCounts& adjusted,
-                                        ExportRecord& record) const {
+std::string_view RecordFields::ToRecord(const ExportClock& clock, const DomainOptions& options,
+                                        ReasonCounts& adjusted, ExportRecord& record) const {
   if (!ReadTuple(record)) return "record_without_tuple";
-  if (!ReadTraffic(record)) return "record_without_counters";
+  ReadNat(record);
+  record.event = static_cast<FirewallEvent>(Number(kFirewallEvent).value_or(0));
+  if (const auto direction = Number(kFlowDirection)) record.is_egress = *direction == 1;
+  const bool counted = ReadTraffic(options, record);
+  if (record.event == FirewallEvent::kDenied) {
+    if (!counted) record.sent = {Traffic{.packets = 1}, Traffic()};
+    record.is_biflow = true;
+    record.initiator = 0;
+  } else if (record.event == FirewallEvent::kCreated &&
+             (!counted || (record.sent[0].empty() && record.sent[1].empty()))) {
+    return kConnectionCreated;
+  } else if (!counted) {
+    return "record_without_counters";
+  }
   if (record.proto == kIcmp || record.proto == kIcmp6) ReadIcmp(record);
   ReadTimes(clock, adjusted, record);
   return {};
@@ -201,6 +231,20 @@ bool RecordFields::ReadTuple(ExportRecord& record) const {
   return from && to;
 }
 
+// The inside host is the source before translation, and the destination after it. Cisco ASA already
+// gives it at both ends, and has the outside address in these fields.
+void RecordFields::ReadNat(ExportRecord& record) const {
+  if (present_[kAsaEvent]) return;
+  Endpoint& to = record.ends[1];
+  const size_t size = to.address.bytes().size();
+  const Bytes address =
+      Value(size == 4 ? kPostNatDestinationIpv4Address : kPostNatDestinationIpv6Address);
+  if (address.size() != size || IsUnset(address)) return;
+  to.address = IpAddress(address);
+  if (const auto port = Number(kPostNaptDestinationTransportPort); port > 0U && to.port != 0)
+    to.port = *port;
+}
+
 void RecordFields::ReadIcmp(ExportRecord& record) const {
   // softflowd gives requests and replies a biflow each, so one that is half empty is paired like a
   // record of one direction. Its type is that of the side that sent.
@@ -229,7 +273,18 @@ void RecordFields::ReadIcmp(ExportRecord& record) const {
   record.ends[1].port = IcmpCounterpart(record.proto, type).value_or(type_and_code & 0xff);
 }
 
-bool RecordFields::ReadTraffic(ExportRecord& record) const {
+// The registry has them count the same packets as they leave, which are as many or slightly fewer.
+// nProbe and its like put the reply's counts there.
+bool RecordFields::PostCountsAreReplies(const DomainOptions& options) const {
+  const uint64_t before = Number(kOctetDeltaCount).value_or(0);
+  const uint64_t after = Number(kPostOctetDeltaCount).value_or(0);
+  const bool same_packets = Number(kPostPacketDeltaCount) == Number(kPacketDeltaCount);
+  const bool alike = after <= before ? after >= before - before / 10
+                                     : same_packets && after - before <= before / 10;
+  return before > 0 && after > 0 && (options.post_counts_are_replies || !alike);
+}
+
+bool RecordFields::ReadTraffic(const DomainOptions& options, ExportRecord& record) const {
   const auto flags = [&](size_t element) -> uint8_t {
     return record.proto == kTcp ? Number(element).value_or(0) : 0;
   };
@@ -240,15 +295,20 @@ bool RecordFields::ReadTraffic(ExportRecord& record) const {
                  : std::nullopt;
   };
   std::optional<Traffic> forward = traffic(0);
-  const std::optional<Traffic> reverse = traffic(kElements);
+  std::optional<Traffic> reverse = traffic(kElements);
+  record.counts_are_totals = forward && !present_[kOctetDeltaCount];
   if (const auto bytes = Number(kInitiatorOctets); bytes && !forward) {
     record.sent = {Traffic{Number(kInitiatorPackets), *bytes},
                    Traffic{Number(kResponderPackets), Number(kResponderOctets).value_or(0)}};
     record.is_biflow = true;
     record.initiator = 0;
+    if (record.event == FirewallEvent::kUpdated || record.event == FirewallEvent::kDeleted)
+      record.connection_id = Number(kFlowId);
     return true;
   }
-  // An exporter that meters on the way out has only these. They are not the other direction.
+  if (!reverse && PostCountsAreReplies(options))
+    reverse = {Number(kPostPacketDeltaCount), *Number(kPostOctetDeltaCount)};
+  // An exporter that meters on the way out has only these.
   if (const auto bytes = Number(kPostOctetDeltaCount); bytes && (!forward || forward->empty())) {
     forward = {Number(kPostPacketDeltaCount), *bytes, flags(kTcpControlBits)};
   }

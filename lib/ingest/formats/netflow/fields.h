@@ -14,6 +14,9 @@
 
 namespace driftgate {
 
+// Why a firewall's notice that a connection began is skipped. A later record has its traffic.
+inline constexpr std::string_view kConnectionCreated = "connection_created";
+
 // The fixed layout of a NetFlow v5 record.
 const ExportTemplate& Netflow5Template();
 
@@ -35,7 +38,7 @@ class RecordFields {
   // Overwrites those of `options` that the record states.
   void Update(DomainOptions& options) const;
   // Fills in all of `record` but its exporter. Returns "" or, if it is no flow, the reason.
-  std::string_view ToRecord(const ExportClock& clock, ReasonCounts& adjusted,
+  std::string_view ToRecord(const ExportClock& clock, const DomainOptions& options, ReasonCounts& adjusted,
                             ExportRecord& record) const;
 
  private:
@@ -49,7 +52,9 @@ class RecordFields {
 
   bool ReadTuple(ExportRecord& record) const;
   void ReadIcmp(ExportRecord& record) const;
-  bool ReadTraffic(ExportRecord& record) const;
+  void ReadNat(ExportRecord& record) const;
+  bool ReadTraffic(const DomainOptions& options, ExportRecord& record) const;
+  bool PostCountsAreReplies(const DomainOptions& options) const;
   std::optional<Time> ReadTime(size_t edge, const ExportClock& clock) const;
   void ReadTimes(const ExportClock& clock, ReasonCounts& adjusted, ExportRecord& record) const;
 

@@ -5,7 +5,8 @@
 
 #include "lib/capture/recent_map.h"
 #include "lib/flow/source.h"
-#include "lib/ingest/formats/netflow/record.h"
+#include "lib/ingest/formats/netflow/conversation.h"
+#include "lib/ingest/formats/netflow/repeats.h"
 
 namespace driftgate {
 
@@ -20,10 +21,11 @@ struct PairingOptions {
 // side began it. Memory is bounded as long as flows are taken between messages. Not thread-safe.
 class RecordPairer {
  public:
-  RecordPairer(const PairingOptions& options, ReasonCounts& adjusted)
-      : options_(options), adjusted_(adjusted) {}
+  // `report` must outlive it.
+  RecordPairer(const PairingOptions& options, ReadReport& report);
+  RecordPairer(RecordPairer&&) = delete;
 
-  void Add(const ExportRecord& record, Time now);
+  void Add(ExportRecord record, Time now);
   // Sends on alone the records that have waited long enough.
   void AdvanceTo(Time now);
   void Flush();
@@ -31,33 +33,30 @@ class RecordPairer {
   bool Take(FlowBatch& batch);
 
  private:
-  // Two exporters on one path each see the whole conversation, so they are kept apart.
-  struct Key {
-    IpAddress exporter;
-    FlowKey flow;
+  // A router exports a reset at once, but the SYN that it refused only after the idle timeout.
+  static constexpr Duration kResetWait = std::chrono::minutes(5);
 
-    bool operator==(const Key&) const = default;
-    template <typename H>
-    friend H AbslHashValue(H hash, const Key& key) {
-      return H::combine(HashAddress(std::move(hash), key.exporter), key.flow);
-    }
-  };
   struct Waiting {
     ExportRecord record;
     Time since;
   };
+  using Queue = RecentMap<ConversationKey, Waiting>;
 
-  void ReleaseOldest();
-  // `earlier` is the side whose record starts first, if the exporter timed them apart.
-  void Finish(ExportRecord flow, std::optional<size_t> earlier = std::nullopt);
-  void Join(ExportRecord first, const ExportRecord& second);
+  // For each table that only remembers earlier records.
+  size_t MemoryLimit() const { return options_.max_waiting / 8 + 8; }
+  // Returns whether `record` has become part of one that waited.
+  bool JoinWaiting(Queue& queue, const ExportRecord& record);
+  void ReleaseOldest(Queue& queue);
 
   PairingOptions options_;
-  ReasonCounts& adjusted_;
-  RecentMap<Key, Waiting> waiting_;
-  // The source of each TCP connection that was exported before its close.
-  RecentMap<Key, Endpoint> sources_;
+  ReadReport& report_;
   std::deque<ExportRecord> ready_;
+  RepeatFilter repeats_;
+  FirewallConnections firewall_;
+  Queue waiting_;
+  // The waiting records that have nothing but resets.
+  Queue resets_;
+  ConversationJudge judge_;
 };
 
 // The features of an exported flow.

@@ -11,6 +11,7 @@ absl::Status DamagedTemplates() { return DataLoss("the stored templates are dama
 
 void StoreDomain(const ExportDomain& domain, Stored::Domain& stored) {
   stored.set_exporter(domain.exporter.bytes().data(), domain.exporter.bytes().size());
+  stored.set_port(domain.port);
   stored.set_version(domain.version);
   stored.set_id(domain.id);
 }
@@ -18,7 +19,7 @@ void StoreDomain(const ExportDomain& domain, Stored::Domain& stored) {
 absl::StatusOr<ExportDomain> RestoreDomain(const Stored::Domain& stored) {
   const Bytes address = BytesOf(stored.exporter());
   if (!address.empty() && address.size() != 4 && address.size() != 16) return DamagedTemplates();
-  return ExportDomain{IpAddress(address), static_cast<uint16_t>(stored.version()), stored.id()};
+  return ExportDomain{IpAddress(address), static_cast<uint16_t>(stored.port()), static_cast<uint16_t>(stored.version()), stored.id()};
 }
 
 absl::StatusOr<ExportTemplate> RestoreTemplate(const Stored::Template& stored) {
@@ -35,23 +36,29 @@ absl::StatusOr<ExportTemplate> RestoreTemplate(const Stored::Template& stored) {
 
 }  // namespace
 
+const ExportTemplate* ExportTemplates::FindOnAnyPort(const ExportDomain& domain, uint16_t id) {
+  const uint16_t* port = last_ports_.Find({domain.OnPort(0), id});
+  return port != nullptr ? Find(domain.OnPort(*port), id) : nullptr;
+}
+
 bool ExportTemplates::Define(const ExportDomain& domain, uint16_t id, ExportTemplate layout) {
   Forget(domain, id);
   const bool full = templates_.size() == kMaxTemplates;
   if (full) templates_.EraseOldest();
   templates_.Add({domain, id}, std::move(layout));
+  last_ports_.Put({domain.OnPort(0), id}, domain.port, kMaxTemplates);
   return full;
 }
 
 DomainOptions ExportTemplates::OptionsOf(const ExportDomain& domain) {
   const DomainOptions* options = options_.Find(domain);
+  if (options == nullptr) options = options_.Find(domain.OnPort(0));
   return options != nullptr ? *options : DomainOptions();
 }
 
 void ExportTemplates::SetOptions(const ExportDomain& domain, const DomainOptions& options) {
-  options_.Erase(domain);
-  if (options_.size() == kMaxTemplates) options_.EraseOldest();
-  options_.Add(domain, options);
+  options_.Put(domain, options, kMaxTemplates);
+  options_.Put(domain.OnPort(0), options, kMaxTemplates);
 }
 
 std::string ExportTemplates::Serialize() const {
@@ -90,7 +97,7 @@ absl::Status ExportTemplates::Restore(std::string_view bytes) {
     ASSIGN_OR_RETURN(const ExportDomain domain, RestoreDomain(stored.domain()));
     DomainOptions options{.sampling = stored.sampling()};
     if (stored.has_boot_epoch_ms()) options.boot_epoch_ms = stored.boot_epoch_ms();
-    SetOptions(domain, options);
+    options_.Put(domain, options, kMaxTemplates);
   }
   return absl::OkStatus();
 }
