@@ -108,6 +108,15 @@ bool LooksLikeCapture(std::string_view head) {
   return std::ranges::find(kMagic, head.substr(0, 4)) != kMagic.end();
 }
 
+std::optional<Time> FirstFrameTime(std::string_view head) {
+  absl::StatusOr<PacketReader> reader = PacketReader::OpenFile([&head](std::span<char> buffer) {
+    const size_t size = head.copy(buffer.data(), buffer.size());
+    head.remove_prefix(size);
+    return size;
+  });
+  return reader.ok() ? reader->PeekTime() : std::nullopt;
+}
+
 std::optional<std::string> OtherTimeoutsWarning(const v1::FeatureSchema& schema,
                                                 const MeterOptions& options) {
   const double idle = schema.meter().idle_seconds();

@@ -19,6 +19,9 @@ struct OpenFlows;
 // Whether a file that begins with `head` is pcap or pcapng.
 bool LooksLikeCapture(std::string_view head);
 
+// Nothing if `head` does not reach a first frame.
+std::optional<Time> FirstFrameTime(std::string_view head);
+
 // A warning, if the flows of a model with this schema were metered with other timeouts.
 std::optional<std::string> OtherTimeoutsWarning(const v1::FeatureSchema& schema,
                                                 const MeterOptions& options);

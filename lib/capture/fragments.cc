@@ -6,12 +6,8 @@ namespace {
 constexpr size_t kMaxDatagrams = 4096;
 // A datagram of the greatest size, in reverse order on Ethernet, has 44 before its first.
 constexpr size_t kMaxWaitingFragments = 64;
-// Datagram numbers are reused. This is how long Linux waits to reassemble IPv4.
-constexpr Duration kDatagramLife = std::chrono::seconds(30);
 
 constexpr std::string_view kOrphan = "fragment_without_first";
-
-bool OfOneDatagram(Time a, Time b) { return std::chrono::abs(a - b) <= kDatagramLife; }
 
 }  // namespace
 

@@ -74,7 +74,16 @@ struct Fragment {
   bool is_first = false;
   // The datagram is a tunnel's, and the rest of the Packet describes what it carries.
   bool is_carrier = false;
+  bool is_last = false;
+  // In bytes, from the start of the transport header.
+  uint16_t offset = 0;
 };
+
+// Whether fragments with one DatagramId and these times belong together, as numbers are used again.
+// This is how long Linux waits to reassemble IPv4.
+inline bool OfOneDatagram(Time a, Time b) {
+  return std::chrono::abs(a - b) <= std::chrono::seconds(30);
+}
 
 // What the meter needs of one packet.
 struct Packet {

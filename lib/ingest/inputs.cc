@@ -19,6 +19,7 @@ class Inputs::Reader {
     if (expected != nullptr) context_.schema = *expected;
     const bool only_beside = plan_.steps.front().empty();
     const auto first = NewLog(only_beside ? plan_.beside.front() : plan_.steps.front().front());
+    context_.more_follow = NextStepGoesOn();
     ASSIGN_OR_RETURN(context_.schema, first->Open());
     if (HasHostContext(schema())) hosts_.emplace(context_.options.hosts, report_.adjusted);
     merge_.emplace(schema(), report_);
@@ -72,10 +73,20 @@ class Inputs::Reader {
     if (total_bytes_) *total_bytes_ += size;
   }
 
+  // Whether this step and the next are both captures, or both exports.
+  bool NextStepGoesOn() const {
+    if (step_ + 1 >= plan_.steps.size()) return false;
+    const FileSurvey& next = plan_.steps[step_ + 1].front();
+    return next.content == FileContent::kBinaryTraffic &&
+           next.is_capture == plan_.steps[step_].front().is_capture &&
+           plan_.steps[step_].front().content == next.content;
+  }
+
   // `opened` is the step's first log, if that is open already.
   void BeginStep(std::shared_ptr<FinishedLog> opened) {
     alone_.reset();
     if (step_ == plan_.steps.size()) return;
+    context_.more_follow = NextStepGoesOn();
     const std::vector<FileSurvey>& step = plan_.steps[step_];
     for (const FileSurvey& survey : step) {
       std::shared_ptr<FinishedLog> log = opened ? std::exchange(opened, nullptr) : NewLog(survey);

@@ -12,7 +12,8 @@
 
 namespace driftgate {
 
-class ExportTemplates;
+struct ExportHistory;
+struct OpenFlows;
 
 // What the readers of one input's files share. It must outlive them.
 struct ReadContext {
@@ -24,8 +25,11 @@ struct ReadContext {
   ReasonCounts attack_words;
   // For each reason in `report.adjusted` that concerns a column, the counts by column.
   std::map<std::string, ReasonCounts, std::less<>> adjusted_columns;
-  // What exporters announced in earlier files.
-  std::shared_ptr<ExportTemplates> templates;
+  // What earlier files of exports and of packets left for the next, and whether one of the same
+  // kind follows the file that is being opened.
+  std::shared_ptr<ExportHistory> exports;
+  std::shared_ptr<OpenFlows> open_flows;
+  bool more_follow = false;
   // Whether the file that was opened last has a column for each feature, host features included.
   bool is_table = false;
 

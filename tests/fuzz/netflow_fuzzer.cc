@@ -10,10 +10,11 @@ void DecodeAsExports(Bytes input) {
   ReadReport report;
   std::shared_ptr<ExportHistory> history;
   FlowBatch batch(ExportSchema());
-  OpenExports({FileInMemory(input.data(), input.size()), "input"}, history, report)
-      .value()
-      ->Read(batch, SIZE_MAX)
-      .IgnoreError();
+  for (const bool is_capture : {false, true}) {
+    const auto source =
+        OpenExports({FileInMemory(input.data(), input.size()), "input", is_capture}, history, report);
+    if (source.ok()) (*source)->Read(batch, SIZE_MAX).IgnoreError();
+  }
 
   // As a datagram, before and after a restart: the file's buffer would hide a read past the end.
   RecordPairer pairer({.max_waiting = 2}, report);

@@ -1,6 +1,7 @@
 #include "lib/ingest/formats/netflow/exports.h"
 
 #include "lib/ingest/formats/netflow/collector.h"
+#include "tests/capture/frames.h"
 #include "tests/netflow/messages.h"
 #include "tests/support/testing.h"
 #include "tests/support/udp.h"
@@ -60,6 +61,26 @@ TEST_F(ExportFileTest, ADamagedFileGivesTheFlowsSoFarAndThePlace) {
   EXPECT_THAT(Read(sound + DataMessage(2).substr(0, 30)), FailsWith("byte 102 is cut short"));
   EXPECT_THAT(Read(sound + std::string("\0\7", 2)), FailsWith("byte 102 begins no NetFlow"));
   EXPECT_THAT(Summaries(batch_), ElementsAre("1>80 1/0", "1>80 1/0"));
+}
+
+TEST(Exports, InACaptureArePutTogetherFromFragmentsInAnyOrder) {
+  const std::string packet =
+      IpPacket(7, 9, 2055, 0, Netflow9(Set(0, Template(256)) + Set(256, Counts(1, 80, 1))));
+  const auto fragment = [&](int id, size_t offset, size_t size, bool more) {
+    const std::string part = packet.substr(20 + offset, size);
+    const size_t place = (more ? 0x2000 : 0) | offset / 8;
+    return TimedFrame{{}, Unhex(fmt::format("4500{:04x}{:04x}{:04x}", 20 + part.size(), id, place)) +
+                              packet.substr(8, 12) + part};
+  };
+  const std::vector frames = {fragment(7, 64, 99, false), fragment(7, 0, 32, true),
+                              fragment(8, 0, 32, true), fragment(7, 32, 32, true)};
+  const Scratch scratch;
+  File file(std::fopen(scratch.Write("exports.pcap", PcapOf(frames)).c_str(), "rb"));
+  ReadReport report;
+  std::shared_ptr<ExportHistory> history;
+  const auto source = OpenExports({.file = std::move(file), .is_capture = true}, history, report);
+  EXPECT_THAT(EventsOf(**source), ElementsAre("1>80 1/0"));
+  EXPECT_THAT(report.skipped.counts(), ElementsAre(Pair("incomplete_datagram", 1)));
 }
 
 TEST(Exports, AreRecognisedByTheirHeader) {

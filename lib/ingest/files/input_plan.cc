@@ -68,6 +68,8 @@ class Planner {
 
   absl::StatusOr<InputPlan> Finish(const std::string& name) && {
     DropCopies(plan_.beside);
+    // Captured exports keep their order, in which the user may have put templates first.
+    if (context_.options.format != "netflow") OrderCaptures();
     if (plan_.steps.empty()) {
       const auto listings =
           std::ranges::find(plan_.beside, FileContent::kOpenConnections, &FileSurvey::content);
@@ -151,6 +153,19 @@ class Planner {
       }
     }
     return plan_.steps.emplace_back();
+  }
+
+  // The names in a ring of files wrap around, and "trace10" sorts before "trace2".
+  void OrderCaptures() {
+    using Step = std::vector<FileSurvey>;
+    const auto is_capture = [](const Step& step) { return step.front().is_capture; };
+    for (auto end = plan_.steps.begin(); end != plan_.steps.end();) {
+      const auto begin = std::find_if(end, plan_.steps.end(), is_capture);
+      end = std::find_if_not(begin, plan_.steps.end(), is_capture);
+      std::ranges::stable_sort(begin, end, {}, [](const Step& step) {
+        return step.front().first_frame.value_or(Time::max());
+      });
+    }
   }
 
   // Of a log and its rotated or compressed copies, the longest is kept.

@@ -7,6 +7,7 @@
 #include <absl/strings/ascii.h>
 
 #include "lib/base/text.h"
+#include "lib/capture/capture_source.h"
 #include "lib/ingest/files/listing.h"
 #include "lib/ingest/files/tar.h"
 #include "lib/ingest/formats/formats.h"
@@ -94,6 +95,8 @@ absl::StatusOr<FileSurvey> SurveyHead(const InputFile& file, const InputOptions&
   survey.cause = MessageOf(content.status());
   if (survey.content == FileContent::kFlows || survey.content == FileContent::kTable)
     SurveyText(has_more ? head.substr(0, head.find_last_of("\r\n")) : head, options, survey);
+  survey.is_capture = LooksLikeCapture(head);
+  if (survey.is_capture) survey.first_frame = FirstFrameTime(head);
   const bool is_settled = survey.first || survey.has_flows ||
                           survey.content == FileContent::kBinaryTraffic ||
                           survey.content == FileContent::kOtherLog;

@@ -21,6 +21,8 @@ struct FileSurvey {
   std::string cause;
   // The earliest time among a log's first records.
   std::optional<Time> first;
+  bool is_capture = false;
+  std::optional<Time> first_frame;
   // A hash of the text up to its first record, which its rotated and compressed copies share. 0 if
   // that record has no time, since it may then be the same by chance.
   uint64_t fingerprint = 0;

@@ -15,25 +15,20 @@ namespace driftgate {
 namespace {
 
 absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
-                                                          const std::string& file,
+ const std::string& /*file*/,
                                                           ReadContext& context) {
   const MeterOptions& ours = context.options.meter;
   ASSIGN_OR_RETURN(const FeatureSet* features,
                    ChooseFeatureSet(context.options, context.expected(), /*sees_packets=*/true));
-  if (context.schema && context.schema->has_meter()) {
-    const v1::MeterSettings& theirs = context.schema->meter();
-    if (FromSeconds(theirs.idle_seconds()) != ours.idle ||
-        FromSeconds(theirs.active_seconds()) != ours.active) {
-      context.Warn(
-          fmt::format("{}: the model's flows were metered with meter.idle_seconds={} and "
-                      "meter.active_seconds={}; other timeouts change the features",
-                      file, theirs.idle_seconds(), theirs.active_seconds()));
-    }
+  if (context.schema) {
+    if (const auto warning = OtherTimeoutsWarning(*context.schema, ours)) context.Warn(*warning);
   }
   return OpenCapture([&stream](std::span<char> buffer) { return stream.Read(buffer); }, *features,
                      {.meter = ours,
                       .sightings = context.options.sightings,
-                      .read_ahead = context.options.read_ahead && !stream.may_block()},
+                      .read_ahead = context.options.read_ahead && !stream.may_block(),
+.ring = &context.open_flows,
+.more_follow = context.more_follow},
                      context.report);
 }
 
@@ -58,8 +53,7 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsExports(ByteStream& stream,
                                                           ReadContext& context) {
   ASSIGN_OR_RETURN(const FeatureSet* features,
                    ChooseFeatureSet(context.options, context.expected(), /*sees_packets=*/false));
-  ASSIGN_OR_RETURN(auto exports, OpenExports(stream.AsFile(), LooksLikeCapture(stream.head()), file,
-                                             context.templates, context.report));
+  ASSIGN_OR_RETURN(auto exports, OpenExports({stream.AsFile(), file, LooksLikeCapture(stream.head()), context.more_follow}, context.exports, context.report));
   return std::make_unique<ExportsAs>(*features, std::move(exports));
 }
 

@@ -119,7 +119,7 @@ void ExportDecoder::DecodeSets(Bytes sets) {
     const size_t size = sets.size() < kSetHeaderBytes ? 0 : Read16(sets, 2);
     if (size < kSetHeaderBytes || size > sets.size()) {
       return Skip("malformed_set",
-                  "a set does not fit its message; a capture needs whole, unfragmented packets");
+                  "a set does not fit its message; a capture needs whole packets, as from tcpdump -s 0");
     }
     const uint16_t id = Read16(sets, 0);
     const Bytes set = sets.first(size).subspan(kSetHeaderBytes);

@@ -4,6 +4,7 @@
 
 #include "lib/capture/duplicates.h"
 #include "lib/capture/packet_reader.h"
+#include "lib/capture/reassembly.h"
 #include "lib/ingest/formats/netflow/decoder.h"
 #include "lib/ingest/formats/netflow/framing.h"
 #include "lib/ingest/formats/netflow/sflow.h"
@@ -58,26 +59,31 @@ class CapturedExports final : public ExportSource {
   CapturedExports(PacketReader reader, std::shared_ptr<ExportHistory> history, bool more_follow, ReadReport& report)
       : ExportSource(std::move(history), more_follow),
         reader_(std::move(reader)),
+        fragments_(report.skipped),
         report_(report) {}
 
  private:
   std::optional<absl::Status> DecodeNext(ExportDecoder& decoder) override {
     Packet packet;
     const PacketReader::Result result = reader_.Next(packet, report_);
-    if (result == PacketReader::Result::kNothing) return reader_.status();
+    if (result == PacketReader::Result::kNothing) {
+      fragments_.Flush();
+      return reader_.status();
+    }
     if (result == PacketReader::Result::kSkipped) return std::nullopt;
     if (duplicates_.IsCopy(packet)) {
       report_.skipped.Add("duplicate_packet");
-    } else if (packet.proto == kUdp && (!packet.fragment || packet.fragment->is_first)) {
-      decoder.Decode(packet.payload, packet.from, packet.time);
-    } else {
+    } else if (packet.proto != kUdp) {
       report_.skipped.Add("not_an_export");
+    } else if (const auto whole = packet.fragment ? fragments_.Add(packet) : packet) {
+      decoder.Decode(whole->payload, whole->from, whole->time);
     }
     return std::nullopt;
   }
 
   PacketReader reader_;
   DuplicateFilter duplicates_;
+  UdpReassembler fragments_;
   ReadReport& report_;
 };
 
