@@ -38,6 +38,9 @@ class Mirror(Case):
         clean = self.json("flows", self.clean)["flows"]
         self.assertGreater(len(clean), 1000)
         self.assertTrue(self.json("flows", *inputs)["flows"] == clean)
+        incidents = self.json("hunt", self.clean)["incidents"]
+        self.assertTrue(incidents)
+        self.assertEqual(self.json("hunt", *inputs)["incidents"], incidents)
 
     def test_a_ring_of_files(self):
         self.assert_as_clean(*sorted(self.write_ring(self.records).iterdir()))

@@ -164,6 +164,17 @@ def directions_of_record(record):
             yield direction(int(record["protocol"]), ends[way], ends[1 - way], count, sent)
 
 
+def without_repeats(records):
+    """In the samples, an ASA's teardown repeats each update, and one router exports in and out."""
+    entering = {(*directions_of_record(r),) for r in records if r.get("direction") == "0"}
+    return [
+        record
+        for record in records
+        if not ("initiator_octets" in record and record.get("firewall_event") == "5")
+        and not (record.get("direction") == "1" and (*directions_of_record(record),) in entering)
+    ]
+
+
 def directions_of_flow(flow):
     ends = ends_of(flow)
     for way, name in enumerate(["fwd", "bwd"]):
@@ -240,8 +251,7 @@ class Exports(Case):
     def assert_agree(self, files, capture):
         frames = tshark(capture, "-d", "udp.port==1-65535,cflow", "-J", "cflow")
         records = [record for record in records_in(frames) if any(directions_of_record(record))]
-        # Each of the ASA's updates in the samples is followed by a teardown that repeats it.
-        records = [r for r in records if "initiator_octets" not in r or r.get("firewall_event") != "5"]
+        count, records = len(records), without_repeats(records)
         if not records:
             self.assert_fails("found no flows", "flows", *files, "--format", "netflow")
             return 0
@@ -259,7 +269,7 @@ class Exports(Case):
             theirs = lengths.get(frozenset(directions_of_flow(flow)), [-1])
             if min(theirs) >= 0:
                 self.assertLess(min(abs(seconds_of(flow) - length) for length in theirs), 1e-5)
-        return len(records)
+        return count
 
     @staticmethod
     def by_vendor(folder, *suffixes):
