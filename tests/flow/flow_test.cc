@@ -24,6 +24,17 @@ TEST(Network, ContainsWhatItsPrefixCovers) {
   EXPECT_FALSE(Network::Parse("10.0.0.0/33"));
 }
 
+TEST(Network, AnIpv4AddressInMappedFormIsIpv4) {
+  EXPECT_EQ(Ip("::ffff:192.0.2.1").ToString(), "192.0.2.1");
+  EXPECT_EQ(Ip("0:0:0:0:0:FFFF:C000:201"), Ip("192.0.2.1"));
+  EXPECT_EQ(Ip("64:ff9b::ffff:192.0.2.1").bytes().size(), 16);
+  EXPECT_EQ(SocketAddress::Parse("[::ffff:192.0.2.1]:80")->ip, Ip("192.0.2.1"));
+  EXPECT_TRUE(Network::Parse("::ffff:10.0.0.0/104")->Contains(Ip("10.9.9.9")));
+  EXPECT_FALSE(Network::Parse("::ffff:10.0.0.0/104")->Contains(Ip("11.0.0.0")));
+  EXPECT_EQ(Network::Parse("::ffff:10.0.0.1")->prefix_bits(), 32);
+  EXPECT_FALSE(Network::Parse("::ffff:10.0.0.0/8"));
+}
+
 TEST(CommunityId, MatchesTheSpecificationsBaseline) {
   SKIP_WITHOUT_TEST_DATA();
   const Json baseline = Json::parse(

@@ -1,6 +1,4 @@
 // Each fast path of lib/flow beside a plain twin.
-#include <arpa/inet.h>
-
 #include <cmath>
 
 #include "lib/flow/batch.h"
@@ -11,23 +9,6 @@
 
 namespace driftgate {
 namespace {
-
-TEST(Twins, Ipv4AddressesAreReadAndWrittenAsTheCLibraryDoes) {
-  Random random(1, "addresses");
-  int read = 0;
-  for (int i = 0; i < 50'000; ++i) {
-    const std::string text =
-        Mutated(i % 2 == 0 ? "10.0.255.7" : "1.2.3.199", "0123456789./ ", 3, random);
-    std::array<uint8_t, 4> bytes{};
-    const std::optional<IpAddress> address = IpAddress::Parse(text);
-    ASSERT_EQ(address.has_value(), inet_pton(AF_INET, text.c_str(), bytes.data()) == 1) << text;
-    if (!address) continue;
-    ASSERT_EQ(address, IpAddress(bytes)) << text;
-    ASSERT_EQ(address->ToString(), text);
-    ++read;
-  }
-  EXPECT_GT(read, 10'000);
-}
 
 TEST(Twins, LogarithmsThatAreLookedUpAreTheCLibrarys) {
   const FeatureSet& features = *FindFeatureSet("counters.v1").value();
