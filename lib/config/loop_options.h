@@ -2,6 +2,7 @@
 
 #include "lib/adapt/options.h"
 #include "lib/labels/budget.h"
+#include "lib/learn/options.h"
 #include "lib/sensor/window_builder.h"
 #include "lib/store/retention.h"
 
@@ -14,5 +15,12 @@ struct LoopOptions {
   LabelOptions labels;
   RetentionOptions retention;
 };
+
+inline LearnerSettings LearnerSettingsOf(const LoopOptions& loop) {
+  LearnerSettings settings{.seed = loop.controller.seed};
+  if (loop.labels.per_day > 0) settings.questions_per_day = loop.labels.per_day;
+  if (loop.controller.gate.alpha > 0) settings.alpha = loop.controller.gate.alpha;
+  return settings;
+}
 
 }  // namespace driftgate

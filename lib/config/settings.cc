@@ -131,8 +131,10 @@ std::vector<Setting> Describe(Settings& s) {
       {"veto.scoring_cost", Whole(gate.scoring_cost, 1, int64_t{1000} * kMillion),
        "...nor need more than this many arithmetic steps a flow."},
 
+      {"labels.unit", Choice(s.loop.labels.unit, {"activity", "flow"}),
+       "What auto asks about where flows have addresses and times and no flow model was trained."},
       {"labels.per_day", Whole(s.loop.labels.per_day, 0, 100 * kMillion),
-       "The most requests in any 24 hours; 0 sets no limit."},
+       "The most requests in any 24 hours; 0 is 40 about activities, and no limit on flows."},
       {"labels.per_window", Whole(s.loop.labels.per_window, 0, kMillion),
        "The most requests in one window; 0 sets no limit."},
       {"labels.lapse_hours", Span(s.loop.labels.lapse, hours(1), 0.0001, 8760),

@@ -42,7 +42,8 @@ Detection::Detection(DetectionOptions options)
     : options_(std::move(options)),
       home_(HomeNetworks::Parse(options_.home).value()),
       activities_(tables_, options_.max_activities),
-      reasons_(tables_, "reasons", options_.max_activities / 4) {
+      reasons_(tables_, "reasons", options_.max_activities / 4),
+      watch_(tables_, options_.max_activities / 2) {
   for (const Kind& kind : Kinds())
     detectors_.push_back(kind.make({options_, home_, activities_, tables_}));
 }
@@ -50,6 +51,7 @@ Detection::Detection(DetectionOptions options)
 void Detection::Observe(const FlowBatch& batch, const BatchHooks& hooks,
                         std::vector<const Kind*>& reasons) {
   reasons.resize(batch.size());
+  batch_activities_.assign(batch.size(), 0);
   auto sighting = batch.sightings().begin();
   for (size_t row = 0; row <= batch.size(); ++row) {
     const bool at_end = row == batch.size();
@@ -67,38 +69,68 @@ const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHoo
   ++flows_[static_cast<size_t>(flow->direction)];
   const Observation seen = activities_.Add(*flow);
   if (tally_ != nullptr) tally_->Add(seen);
-  const bool model_alerts = hooks.model_alerts && hooks.model_alerts(row);
+  batch_activities_[row] = seen.key.Fingerprint();
+  const Knowledge::Ruling* const ruling = watch_.knowledge().Find(seen);
+  Judged judged{record, row, seen, hooks, ruling != nullptr && ruling->label() == v1::LABEL_BENIGN};
+  const Kind* reason = RunBehaviours(judged);
 
-  const Kind* reason = nullptr;
-  v1::Severity worst = v1::SEVERITY_LOW;
-  bool suppressed = false;
-  for (size_t i = 0; i < detectors_.size(); ++i) {
-    std::optional<Finding> finding = detectors_[i]->OnFlow(seen);
-    if (!finding && model_alerts) finding = detectors_[i]->OnModelAlert(seen);
-    if (!finding) continue;
-    const Kind& kind = Kinds()[i];
-    finding->activity = seen.key;
-    // Nobody here can act on a host that is not at home.
-    if (flow->direction == Direction::kTransit)
-      finding->severity = std::min(finding->severity, v1::SEVERITY_LOW);
-    if (finding->severity > worst && kind.name != kModelKind) {
-      worst = finding->severity;
-      reason = &kind;
-      if (finding->key == seen.key) reasons_.Get(seen.key).kind = kind.signature_id;
+  std::optional<Accuser> accuser;
+  if (hooks.model_alerts && hooks.model_alerts(row)) accuser = Accuser::kFlowModel;
+  const auto exemplify = [&](v1::ScoredFlow& example) {
+    if (hooks.exemplify) hooks.exemplify(row, example);
+  };
+  if (watch_.Add(seen, judged.severity, ruling != nullptr ? ruling->answer_id() : 0, exemplify))
+    accuser = Accuser::kActivityModel;
+  if (ruling != nullptr)
+    accuser = judged.benign || reason != nullptr ? std::nullopt : std::optional(Accuser::kAnalyst);
+  if (accuser) {
+    static const Kind* const by_model = FindKind(kModelKind).value();
+    static const Kind* const by_analyst = FindKind(kAnswerKind).value();
+    for (size_t i = 0; i < detectors_.size(); ++i) {
+      if (std::optional<Finding> finding = detectors_[i]->OnAccusal(seen, *accuser))
+        Take(Kinds()[i], *std::move(finding), judged);
     }
-    if (hooks.is_suppressed && hooks.is_suppressed(kind, record)) {
-      suppressed = true;
-    } else if (v1::Alert* example = Report(kind, *std::move(finding), flow->end)) {
-      if (hooks.illustrate) hooks.illustrate(kind, row, *example);
-    }
+    if (reason == nullptr) reason = accuser == Accuser::kAnalyst ? by_analyst : by_model;
   }
-  suppressed_flows_ += suppressed ? 1 : 0;
-  if (reason != nullptr) return reason;
+  suppressed_flows_ += judged.suppressed ? 1 : 0;
+  return reason;
+}
+
+const Kind* Detection::RunBehaviours(Judged& flow) {
+  bool is_of_activity = false;
+  for (size_t i = 0; i < detectors_.size(); ++i) {
+    std::optional<Finding> finding = detectors_[i]->OnFlow(flow.seen);
+    if (!finding) continue;
+    const bool keyed_by_activity = finding->key == flow.seen.key;
+    Take(Kinds()[i], *std::move(finding), flow);
+    if (flow.kind == &Kinds()[i]) is_of_activity = keyed_by_activity;
+  }
+  if (flow.severity >= v1::SEVERITY_MEDIUM) {
+    if (is_of_activity) reasons_.Get(flow.seen.key).kind = flow.kind->signature_id;
+    return flow.kind;
+  }
   // A beacon is a beacon also on the day that its rhythm stumbles.
-  const Reason* const earlier = reasons_.Find(seen.key);
+  const Reason* const earlier = flow.benign ? nullptr : reasons_.Find(flow.seen.key);
   if (earlier == nullptr) return nullptr;
   const auto kind = std::ranges::find(Kinds(), earlier->kind, &Kind::signature_id);
   return kind == Kinds().end() ? nullptr : &*kind;
+}
+
+void Detection::Take(const Kind& kind, Finding finding, Judged& flow) {
+  if (flow.benign && !kind.outranks_answers) return;
+  finding.activity = flow.seen.key;
+  // Nobody here can act on a host that is not at home.
+  if (flow.seen.flow.direction == Direction::kTransit)
+    finding.severity = std::min(finding.severity, v1::SEVERITY_LOW);
+  if (finding.severity > flow.severity) {
+    flow.severity = finding.severity;
+    flow.kind = &kind;
+  }
+  if (flow.hooks.is_suppressed && flow.hooks.is_suppressed(kind, flow.record)) {
+    flow.suppressed = true;
+  } else if (v1::Alert* example = Report(kind, std::move(finding), flow.seen.flow.end)) {
+    if (flow.hooks.illustrate) flow.hooks.illustrate(kind, flow.row, *example);
+  }
 }
 
 void Detection::OnSighting(const Sighting& sighting, const BatchHooks& hooks) {

@@ -8,6 +8,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "driftgate/internal/detection.pb.h"
+#include "lib/detect/activity_watch.h"
 #include "lib/detect/detector.h"
 #include "lib/flow/batch.h"
 
@@ -23,6 +24,8 @@ struct BatchHooks {
   std::function<bool(const Kind&, const FlowRecord&)> is_suppressed;
   // Adds the flow and its verdict to what an alert would show.
   std::function<void(const Kind&, size_t row, v1::Alert&)> illustrate;
+  // Fills in the flow and its verdict for a question.
+  std::function<void(size_t row, v1::ScoredFlow&)> exemplify;
 };
 
 // The way from flows to findings: activities, and then every detector. The findings depend only on
@@ -32,8 +35,9 @@ class Detection {
   // HomeNetworks must accept `options.home`.
   explicit Detection(DetectionOptions options);
 
-  // Sets `reasons` to the kind of the finding of `medium` or more that each flow is part of, as far
-  // as is known when it arrives, or to null.
+  // Sets `reasons` to why each flow alerts, as far as is known when it arrives, or to null: it is
+  // part of a finding of `medium` or more, or an analyst or a model takes it for an attack. A flow
+  // that an analyst has called benign alerts only on a signature or an indicator.
   void Observe(const FlowBatch& batch, const BatchHooks& hooks, std::vector<const Kind*>& reasons);
 
   // What was found since the last call, in order. Each step in a finding's severity is a report,
@@ -43,6 +47,10 @@ class Detection {
 
   // From now on each flow is also added to `tally`, which must outlive this.
   void AddFlowsTo(HourTally& tally) { tally_ = &tally; }
+  // Where answers and the activity model come in, and samples of activities go out.
+  ActivityWatch& watch() { return watch_; }
+  // For each flow of the last batch, the fingerprint of its activity, or 0.
+  const std::vector<uint64_t>& activities() const { return batch_activities_; }
 
   // What must be stored for a restart to change nothing.
   StateTables& tables() { return tables_; }
@@ -70,7 +78,23 @@ class Detection {
     int kind = 0;
   };
 
+  // One flow on its way through the detectors.
+  struct Judged {
+    const FlowRecord& record;
+    size_t row;
+    const Observation& seen;
+    const BatchHooks& hooks;
+    bool benign;
+    // Its worst finding so far.
+    v1::Severity severity = v1::SEVERITY_UNSPECIFIED;
+    const Kind* kind = nullptr;
+    bool suppressed = false;
+  };
+
   const Kind* OnFlow(const FlowBatch& batch, size_t row, const BatchHooks& hooks);
+  // Why the behaviours alone would have the flow alert, or null.
+  const Kind* RunBehaviours(Judged& flow);
+  void Take(const Kind& kind, Finding finding, Judged& flow);
   void OnSighting(const Sighting& sighting, const BatchHooks& hooks);
   // Returns the report's example if it has yet to be filled in.
   v1::Alert* Report(const Kind& kind, Finding finding, Time time);
@@ -80,6 +104,8 @@ class Detection {
   StateTables tables_;
   Activities activities_;
   StateTable<Reason> reasons_;
+  ActivityWatch watch_;
+  std::vector<uint64_t> batch_activities_;
   // One for each of Kinds().
   std::vector<std::unique_ptr<Detector>> detectors_;
 

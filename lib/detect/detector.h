@@ -41,6 +41,9 @@ struct Finding {
   std::function<std::string()> summary;
 };
 
+// Who takes a flow for an attack, other than a detector. Of several, the last here counts.
+enum class Accuser : uint8_t { kFlowModel, kActivityModel, kAnalyst };
+
 // What a detector is made with. All of it outlives the detector.
 struct DetectorContext {
   // For a table that has an entry for each activity of some sort.
@@ -61,8 +64,8 @@ class Detector {
   virtual ~Detector() = default;
 
   virtual std::optional<Finding> OnFlow(const Observation&) { return std::nullopt; }
-  // After OnFlow, if a model that was trained on labels takes the flow for an attack.
-  virtual std::optional<Finding> OnModelAlert(const Observation&) { return std::nullopt; }
+  // After every detector's OnFlow, if a model or an analyst takes the flow for an attack.
+  virtual std::optional<Finding> OnAccusal(const Observation&, Accuser) { return std::nullopt; }
   virtual std::optional<Finding> OnLookup(const NameSighting&) { return std::nullopt; }
   virtual std::optional<Finding> OnSignature(const SignatureAlert&) { return std::nullopt; }
 };
@@ -80,6 +83,8 @@ struct Kind {
   // Whether whoever dismisses one such finding means all of the host's, as with a scanner's.
   bool dismissed_together;
   std::unique_ptr<Detector> (*make)(const DetectorContext&);
+  // Whether it rests on outside knowledge, and so is found even in what an analyst called benign.
+  bool outranks_answers = false;
 };
 
 template <typename T>
@@ -88,6 +93,7 @@ std::unique_ptr<Detector> MakeDetector(const DetectorContext& context) {
 }
 
 inline constexpr std::string_view kModelKind = "model";
+inline constexpr std::string_view kAnswerKind = "answer";
 
 std::span<const Kind> Kinds();
 // In any letter case.

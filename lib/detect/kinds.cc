@@ -5,7 +5,7 @@
 
 namespace driftgate {
 
-extern const Kind kBeaconKind, kDnsTunnelKind, kFloodKind, kGuessingKind, kLateralKind,
+extern const Kind kAnsweredAttackKind, kBeaconKind, kDnsTunnelKind, kFloodKind, kGuessingKind, kLateralKind,
     kLongConnectionKind, kModelAlertKind, kPortScanKind, kProbedKind, kRetryingKind, kSignatureKind,
     kSweepKind, kUploadKind;
 
@@ -14,7 +14,7 @@ std::span<const Kind> Kinds() {
   static const std::array kinds = {
       kFloodKind,    kSweepKind,     kPortScanKind,       kGuessingKind, kBeaconKind,
       kRetryingKind, kUploadKind,    kLongConnectionKind, kLateralKind,  kDnsTunnelKind,
-      kProbedKind,   kSignatureKind, kModelAlertKind};
+      kProbedKind,   kSignatureKind, kModelAlertKind, kAnsweredAttackKind};
   return kinds;
 }
 

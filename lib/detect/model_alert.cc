@@ -1,6 +1,7 @@
-// `model`: flows of a home host that the site's trained model takes for attacks.
+// `model`: an activity that the activity model takes for an attack, or flows of a home host that a
+// trained flow model does.
 //
-// A model is wrong about one flow in a hundred or a thousand, and every host has that many. So it
+// A flow model is wrong about one flow in a hundred or a thousand, and every host has that many. So it
 // needs a person only once most flows of one activity, or of all that the host has lately begun,
 // are taken for attacks. The tracker also keeps these findings within a daily budget.
 
@@ -22,8 +23,9 @@ class ModelAlert final : public Detector {
     return std::nullopt;
   }
 
-  std::optional<Finding> OnModelAlert(const Observation& seen) override {
-    if (IsProbe(seen)) return std::nullopt;
+  std::optional<Finding> OnAccusal(const Observation& seen, Accuser accuser) override {
+    if (IsProbe(seen) || accuser == Accuser::kAnalyst) return std::nullopt;
+    if (accuser == Accuser::kActivityModel) return LikeKnownAttacks(seen);
     const Connection& flow = seen.flow;
     Share& activity = shares_.Get(seen.key);
     // The activity may be older than the model.
@@ -77,6 +79,19 @@ class ModelAlert final : public Detector {
 
   // That the Internet's probes are attacks is true, and no news.
   static bool IsProbe(const Observation& seen) { return seen.flow.inbound() && seen.folded; }
+
+  // An activity's first flows say little, and a question about it is on its way.
+  static Finding LikeKnownAttacks(const Observation& seen) {
+    Finding finding =
+        Finding::Of(seen, seen.activity.flows >= 5 ? v1::SEVERITY_MEDIUM : v1::SEVERITY_LOW);
+    finding.summary = [service = Service(seen), inbound = seen.flow.inbound(), flows = finding.flows,
+                       span = finding.last_seen - finding.first_seen] {
+      return fmt::format("Like attacks that analysts have confirmed here: {} {} {} in {}.",
+                         CountWords(flows, "flow"), inbound ? "from" : "to", service.Words(),
+                         SpanWords(span));
+    };
+    return finding;
+  }
 
   StateTable<Share> shares_;
   StateTable<Host> hosts_;

@@ -55,15 +55,19 @@ std::optional<v1::Severity> Merge(const v1::Finding& finding, v1::Incident& inci
   return v1::SEVERITY_UNSPECIFIED;
 }
 
+// A model may have learnt from the behaviours, and an analyst may have read them.
+bool IsOwnOpinion(const v1::Finding& finding) {
+  return finding.kind() != kModelKind && finding.kind() != kAnswerKind;
+}
+
 // Two kinds that each need a person confirm each other, and so do two lesser ones about one peer.
-// The model may have learnt from the behaviours, so its word is no second opinion.
 v1::Severity SeverityOf(const v1::Incident& incident) {
   v1::Severity worst = incident.severity();
   for (const v1::Finding& one : incident.findings()) {
     worst = std::max(worst, one.severity());
-    if (one.severity() < v1::SEVERITY_LOW || one.kind() == kModelKind) continue;
+    if (one.severity() < v1::SEVERITY_LOW || !IsOwnOpinion(one)) continue;
     for (const v1::Finding& other : incident.findings()) {
-      if (other.kind() == one.kind() || other.kind() == kModelKind) continue;
+      if (other.kind() == one.kind() || !IsOwnOpinion(other)) continue;
       const v1::Severity both = std::min(one.severity(), other.severity());
       if (both >= v1::SEVERITY_MEDIUM) return v1::SEVERITY_HIGH;
       if (both == v1::SEVERITY_LOW && one.has_peer() && one.peer() == other.peer() &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <optional>
 
 #include "lib/labels/request_table.h"
@@ -8,6 +9,8 @@
 namespace driftgate {
 
 struct LabelOptions {
+  // What questions are about where flows have addresses and times: "activity" or "flow".
+  std::string unit = "activity";
   // The most requests that are opened in any 24 hours, and in one window. 0 sets no limit.
   int per_day = 0;
   int per_window = 0;

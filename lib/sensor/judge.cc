@@ -21,13 +21,17 @@ void Judge::Add(const FlowBatch& batch, const ModelPtr& model, const ModelScores
       return (entry.first.empty() || entry.first == kind.name) && entry.second.Covers(flow, now);
     });
   };
-  hooks.illustrate = [&](const Kind& kind, size_t row, v1::Alert& alert) {
-    batch.ToProto(row, *alert.mutable_flow());
-    alert.mutable_flow()->clear_label();
-    AddCommunityId(*alert.mutable_flow());
+  const auto show = [&](size_t row, auto& scored) {
+    batch.ToProto(row, *scored.mutable_flow());
+    scored.mutable_flow()->clear_label();
+    AddCommunityId(*scored.mutable_flow());
     ToProto(scores[row], {first.run, first.number + static_cast<int64_t>(row)},
-            *alert.mutable_verdict());
-    if (kind.name != kModelKind) return;
+            *scored.mutable_verdict());
+  };
+  hooks.exemplify = show;
+  hooks.illustrate = [&](const Kind& kind, size_t row, v1::Alert& alert) {
+    show(row, alert);
+    if (kind.name != kModelKind || !trained || !scores[row].alert) return;
     for (v1::FeatureWeight& feature : Explain(*model, alert.flow()))
       *alert.add_features() = std::move(feature);
   };
@@ -35,9 +39,7 @@ void Judge::Add(const FlowBatch& batch, const ModelPtr& model, const ModelScores
 
   static const Kind* const by_model = FindKind(kModelKind).value();
   for (size_t row = 0; row < batch.size(); ++row) {
-    if (reasons[row] == nullptr && scores[row].alert &&
-        (trained || !HasAddressesAndTime(batch.record(row))))
-      reasons[row] = by_model;
+    if (scores[row].alert && detection_.activities()[row] == 0) reasons[row] = by_model;
   }
 }
 

@@ -13,9 +13,8 @@ namespace driftgate {
 // Gives each scored flow its verdict, and reports findings. The daemon and `hunt` both go through
 // this. Not thread-safe.
 //
-// A flow alerts if it is part of a finding that needs a person, or if a model that was trained on
-// labels takes it for an attack. Novelty counts only for flows that no behaviour can judge: those
-// without addresses or a time.
+// Detection decides about flows that have addresses and a time, and a novelty baseline has no say
+// there. For the rest, the flow model's word is the verdict.
 class Judge {
  public:
   explicit Judge(const DetectionOptions& options) : detection_(options) {}

@@ -1,3 +1,3 @@
 driftgate_library(study
-  USES driftgate_config
+  USES driftgate_config driftgate_learn
   PRIVATE Boost::headers Threads::Threads)

@@ -43,6 +43,8 @@ class Hunt {
   // Fails if no flow said who talked to whom and when.
   absl::StatusOr<HuntResult> Finish();
 
+  Detection& detection() { return judge_.detection(); }
+
  private:
   void Track();
   void Survey(const FlowRecord& flow);

@@ -22,6 +22,8 @@ struct ReplayResult {
   std::vector<v1::Proposal> proposals;
   std::vector<Swap> swaps;
   VersionedModel incumbent;
+  // Whether it was asked about activities, and so has no flow model.
+  bool of_site = false;
   // Without KeepTrace, only the last point.
   Trace trace;
   // The event time at which the first window began, if the flows carry any.

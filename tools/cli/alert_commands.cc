@@ -51,19 +51,6 @@ std::string SuppressionTable(const google::protobuf::RepeatedPtrField<v1::Suppre
   return table.ToString();
 }
 
-// "90m", "12h", "7d".
-absl::StatusOr<Duration> ParseLifetime(const std::string& text) {
-  const std::string folded = FoldName(text);
-  const bool in_days = folded.ends_with('d');
-  absl::Duration span;
-  if (!absl::ParseDuration(in_days ? folded.substr(0, folded.size() - 1) + "h" : folded, &span) ||
-      span <= absl::ZeroDuration() || span * (in_days ? 24 : 1) > absl::Hours(24 * 366)) {
-    return WrongUsage(fmt::format("--for: {} is not a time of up to a year, such as 90m, 12h or 7d",
-                                  Quote(text)));
-  }
-  return absl::ToChronoMicroseconds(span * (in_days ? 24 : 1));
-}
-
 struct SuppressionCommands {
   std::string kind;
   std::string src;
@@ -86,7 +73,8 @@ struct SuppressionCommands {
   }
 
   absl::Status Add(const Cli& cli) const {
-    ASSIGN_OR_RETURN(const Duration span, ParseLifetime(lifetime));
+    ASSIGN_OR_RETURN(const Duration span, ParseSpan("--for", lifetime));
+    if (span == Duration()) return WrongUsage("--for must be longer than 0");
     v1::CreateSuppressionRequest request;
     v1::Suppression& wanted = *request.mutable_suppression();
     wanted.set_kind(ValidUtf8(kind));

@@ -12,6 +12,18 @@ absl::Status WrongUsage(const std::string& message) { return absl::OutOfRangeErr
 
 bool IsWrongUsage(const absl::Status& status) { return absl::IsOutOfRange(status); }
 
+absl::StatusOr<Duration> ParseSpan(std::string_view flag, const std::string& text) {
+  const std::string folded = FoldName(text);
+  const bool in_days = folded.ends_with('d');
+  absl::Duration span;
+  if (!absl::ParseDuration(in_days ? folded.substr(0, folded.size() - 1) + "h" : folded, &span) ||
+      text.find('-') != std::string::npos || span * (in_days ? 24 : 1) > absl::Hours(24 * 366)) {
+    return WrongUsage(fmt::format("{}: {} is not a time of up to a year, such as 90m, 12h or 7d",
+                                  flag, Quote(text)));
+  }
+  return absl::ToChronoMicroseconds(span * (in_days ? 24 : 1));
+}
+
 CLI::Validator Between(int64_t least, int64_t most) {
   const auto check = [=](std::string& text) -> std::string {
     int64_t value = 0;

@@ -22,6 +22,8 @@ bool IsWrongUsage(const absl::Status& status);
 
 // Checks a whole number, and spells it so that CLI11 cannot take "010" for octal. For `transform`.
 CLI::Validator Between(int64_t least, int64_t most);
+// "90m", "12h" or "7d", up to a year.
+absl::StatusOr<Duration> ParseSpan(std::string_view flag, const std::string& text);
 // For `check`.
 CLI::Validator Within(double least, double most);
 

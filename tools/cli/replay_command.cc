@@ -1,38 +1,14 @@
 #include <algorithm>
 
-#include "lib/base/enum_name.h"
 #include "lib/base/text.h"
-#include "lib/flow/record_json.h"
-#include "lib/study/never_adapt.h"
-#include "lib/study/outcomes.h"
-#include "lib/study/replay.h"
+#include "lib/flow/feature_sets.h"
 #include "tools/cli/first_model.h"
+#include "tools/cli/replay_output.h"
 #include "tools/report/figures.h"
 #include "tools/report/replay_page.h"
 
 namespace driftgate {
 namespace {
-
-Json ReplayJson(const std::string& policy, const ReplayResult& result) {
-  Json document = {{"policy", policy}, {"flows", result.flows}, {"alerts", result.alerts}};
-  AddAccuracy(result.accuracy, document);
-  const Outcomes outcomes(result.proposals);
-  document.update({{"windows", result.windows},
-                   {"proposals", result.proposals.size()},
-                   {"commits", outcomes.commits},
-                   {"certified_commits", outcomes.certified},
-                   {"provisional_commits", outcomes.provisional},
-                   {"rollbacks", outcomes.rollbacks},
-                   {"labels", result.labels}});
-  Json& history = document["history"] = Json::array();
-  for (const v1::Proposal& proposal : result.proposals) {
-    history.push_back({{"id", proposal.id()},
-                       {"open_window", proposal.open_window()},
-                       {"state", EnumName(proposal.state())},
-                       {"outcome", proposal.outcome()}});
-  }
-  return document;
-}
 
 struct ReplayCommand {
   FlowInput input;
@@ -41,6 +17,8 @@ struct ReplayCommand {
   std::vector<std::string> policies;
   int label_delay = 0;
   int64_t label_budget = 0;
+  std::string answer_delay;
+  double answer_errors = 0;
   std::string out;
   std::string verdicts_path;
   std::string report_path;
@@ -55,54 +33,78 @@ struct ReplayCommand {
     if (train_flows > 0) {
       ASSIGN_OR_RETURN(first, TrainOnInput(input, settings.loop.controller, train_flows));
     }
-    ASSIGN_OR_RETURN(const int64_t flows, (label_budget > 0 ? input.CountFlows() : 0));
-    std::vector<std::unique_ptr<Replay>> replays;
-    for (const std::string& policy : policies) {
-      settings.loop.controller.policy = policy;
-      ASSIGN_OR_RETURN(replays.emplace_back(), Replay::Start(settings.loop, input.schema(), first));
-      if (label_budget > 0) replays.back()->SetBudget(label_budget, flows - train_flows);
-      if (page) replays.back()->KeepTrace();
-    }
+    ASSIGN_OR_RETURN(const Duration delay, (answer_delay.empty() ? Duration() : ParseSpan("--answer-delay", answer_delay)));
+    const bool may_be_site = MayBeSite(settings);
+    std::unique_ptr<ReplayRuns> runs;
+    if (may_be_site)
+      runs = ReplaySite(settings, policies, {.delay = delay, .error_rate = answer_errors, .total = label_budget});
 
-    NeverAdapt never_adapt;
-    std::vector<Verdict> verdicts;
-    std::string line;
-    Progress progress("Replaying");
-    const absl::Status read = input.Read(progress, [&](const FlowBatch& batch) -> absl::Status {
-      for (const auto& replay : replays) RETURN_IF_ERROR(replay->Add(batch, verdicts));
-      never_adapt.Add(batch, *replays.front());
-      for (size_t row = 0; verdict_file && row < batch.size(); ++row) {
-        const Verdict& verdict = verdicts[row];
-        line.clear();
-        AppendVerdictJson(batch.record(row), verdict.score, verdict.alert, verdict.model_version,
-                          line);
-        verdict_file.WriteLine(line);
+    bool is_settled = false;
+    const auto replay = [&](const FlowBatch& batch) -> absl::Status {
+      if (!is_settled && (runs == nullptr || batch.size() > 0)) {
+        is_settled = true;
+        if (runs == nullptr || !HasAddressedFlow(batch)) {
+          ASSIGN_OR_RETURN(runs, StartFlowRuns(settings, first));
+        }
       }
-      return absl::OkStatus();
-    });
+      return runs->Add(batch, verdict_file);
+    };
+    Progress progress("Replaying");
+    const absl::Status read = input.Read(progress, replay, INT64_MAX,
+                                         may_be_site ? SiteReplay::kBatchFlows : FlowInput::kBatchFlows);
     if (input.flows() <= train_flows) {
       RETURN_IF_ERROR(read);
       return InvalidArgument("--train-flows leaves none of the {} to replay",
                              Counted(input.flows(), "flow"));
     }
-    std::vector<ReplayResult> results;
-    for (const auto& replay : replays) {
-      ASSIGN_OR_RETURN(results.emplace_back(), replay->Finish());
-    }
+    if (IsWrongUsage(read) || runs == nullptr) return read;
+    ASSIGN_OR_RETURN(const ReplayOutcome outcome, runs->Finish());
     RETURN_IF_ERROR(verdict_file.Commit());
-    if (!out.empty() && !results.front().incumbent)
-      return InvalidArgument("the input is too short to learn a model from");
-    if (!out.empty())
-      RETURN_IF_ERROR(WriteFileAtomically(out, results.front().incumbent.model->bytes()));
-    const ReplayResult never = never_adapt.Finish(results.front());
-    Report(cli, results, never.accuracy);
+    const VersionedModel& last = outcome.policies.front().result.incumbent;
+    if (!out.empty() && !last) return InvalidArgument("the input is too short to learn a model from");
+    if (!out.empty()) RETURN_IF_ERROR(WriteFileAtomically(out, last.model->bytes()));
+
+    Json document = ReplayJson(outcome);
+    document["train_flows"] = train_flows;
+    AddReadCounts(input.report(), document);
+    cli.Print(document, ReplayText(outcome));
     if (page) {
-      page.WriteLine(
-          report::ReplayPage({policies, results, never, label_budget}, Describe(settings, read))
-              .str());
+      std::vector<ReplayResult> results;
+      for (const PolicyOutcome& one : outcome.policies) results.push_back(one.result);
+      page.WriteLine(report::ReplayPage({policies, results, outcome.never.result, label_budget},
+                                        Describe(settings, read, results.front().of_site))
+                         .str());
     }
     RETURN_IF_ERROR(page.Commit());
     return read;
+  }
+
+  static bool HasAddressedFlow(const FlowBatch& batch) {
+    for (size_t row = 0; row < batch.size(); ++row) {
+      if (HasAddressesAndTime(batch.record(row))) return true;
+    }
+    return false;
+  }
+
+  // Whether nothing that was asked for needs the loop of flow models.
+  bool MayBeSite(const Settings& settings) const {
+    return settings.loop.labels.unit == "activity" && model_path.empty() && train_flows == 0 &&
+           label_delay == 0 && out.empty() && std::ranges::all_of(policies, [](const std::string& name) {
+             return name == "auto" || name == "never";
+           });
+  }
+
+  absl::StatusOr<std::unique_ptr<ReplayRuns>> StartFlowRuns(const Settings& settings,
+                                                            const ModelPtr& first) const {
+    if (!answer_delay.empty() || answer_errors > 0) {
+      return WrongUsage(
+          "--answer-delay and --answer-errors are for questions about activities, which need flows "
+          "with addresses and times, the policy auto, and no flow model in or out; for labels of "
+          "single flows, use --label-delay");
+    }
+    ASSIGN_OR_RETURN(const int64_t flows, (label_budget > 0 ? input.CountFlows() : 0));
+    return ReplayFlows(settings, policies, input.schema(),
+                       {first, label_budget, flows - train_flows, !report_path.empty()});
   }
 
   absl::Status CheckUsage(const Settings& settings) {
@@ -124,13 +126,15 @@ struct ReplayCommand {
     if (!model_path.empty()) {
       ASSIGN_OR_RETURN(model, Model::FromFile(model_path));
     }
-    RETURN_IF_ERROR(input.Open(settings.input, model ? &model->schema() : nullptr));
+    InputOptions options = settings.input;
+    options.sightings = true;
+    RETURN_IF_ERROR(input.Open(options, model ? &model->schema() : nullptr));
     RETURN_IF_ERROR(input.RefuseOverwriting({out, verdicts_path, report_path},
                                             {model_path, cli.config_path()}));
     return model;
   }
 
-  report::Provenance Describe(const Settings& settings, const absl::Status& read) const {
+  report::Provenance Describe(const Settings& settings, const absl::Status& read, bool of_site) const {
     report::Provenance run{
         .schema = input.schema(), .settings = settings.ToJson(), .defaults = Settings().ToJson()};
     run.AddFiles("Flows", input.files());
@@ -143,50 +147,16 @@ struct ReplayCommand {
                                           report::Many(train_flows, "flow")));
     } else {
       run.inputs.emplace_back("First model",
-                              "None given: it learns a novelty baseline from the first windows");
+                              of_site ? "None given: the behaviours work alone until there are answers" : "None given: it learns a novelty baseline from the first windows");
     }
     run.AddReadCounts(input.report());
     run.flags = {{"--policies", absl::StrJoin(policies, ",")},
                  {"--label-delay", std::to_string(label_delay)},
                  {"--label-budget", label_budget > 0 ? std::to_string(label_budget) : "no limit"}};
+    if (!answer_delay.empty()) run.flags.emplace_back("--answer-delay", answer_delay);
+    if (answer_errors > 0) run.flags.emplace_back("--answer-errors", fmt::to_string(answer_errors));
     if (!read.ok()) run.read_error = MessageOf(read);
     return run;
-  }
-
-  void Report(const Cli& cli, const std::vector<ReplayResult>& results,
-              const Accuracy& never_adapt) const {
-    // The first policy's figures stand at the top, as they do when it is alone.
-    const ReplayResult& first = results.front();
-    Json document = ReplayJson(policies.front(), first);
-    document["train_flows"] = train_flows;
-    AddReadCounts(input.report(), document);
-    AddAccuracy(never_adapt, document["never_adapt"] = Json::object());
-    Table table({"Policy", "Balanced accuracy", "Recall", "FPR", "Proposals", "Commits", "Labels"});
-    const auto add_row = [&](const std::string& name, const ReplayResult& r) {
-      table.Add({name, Percent(r.accuracy.balanced()), Percent(r.accuracy.recall()),
-                 Percent(r.accuracy.fpr()), std::to_string(r.proposals.size()),
-                 std::to_string(Outcomes(r.proposals).commits), std::to_string(r.labels)});
-    };
-    for (size_t i = 0; i < results.size(); ++i) {
-      document["policies"].push_back(ReplayJson(policies[i], results[i]));
-      add_row(policies[i], results[i]);
-    }
-    if (std::ranges::find(policies, "never") == policies.end())
-      add_row("never", {.accuracy = never_adapt});
-
-    std::string text = fmt::format("Replayed {} in {}.\n\n", Counted(first.flows, "flow"),
-                                   Counted(first.windows, "window"));
-    if (results.size() == 1 && !first.proposals.empty()) {
-      Table history({"Proposal", "Window", "State", "Why"});
-      for (const v1::Proposal& proposal : first.proposals) {
-        history.Add({std::to_string(proposal.id()), std::to_string(proposal.open_window()),
-                     EnumWords(proposal.state()), proposal.outcome()});
-      }
-      text += history.ToString() + "\n";
-    }
-    if (!never_adapt.plain())
-      text += "The input has no labels, so nothing could be learned or measured.\n\n";
-    cli.Print(document, text + table.ToString());
   }
 };
 
@@ -196,6 +166,7 @@ void AddReplayCommand(CLI::App& app, Cli& cli) {
   const auto state = std::make_shared<ReplayCommand>();
   CLI::App& command = cli.Add(
       app, "replay", "Runs the whole loop on recorded traffic, whose labels play the analyst",
+      "  driftgate replay conn.log.gz --home 10.0.0.0/8 --set labels.per_day=40 --answer-delay 1h\n"
       "  driftgate replay week.csv.gz --train-flows 10000 --label-budget 1000\n"
       "  driftgate replay week.csv.gz --model first.model --policies always,point,vbc-sg "
       "--label-delay 2",
@@ -221,7 +192,15 @@ void AddReplayCommand(CLI::App& app, Cli& cli) {
   cli.AddSettingFlag(command, "--monitor", "monitor", "NAME", "What raises alarms [ks]");
   cli.AddSettingFlag(command, "--learner", "learner", "NAME", "How models are trained [trees]");
   cli.AddSettingFlag(command, "--seed", "seed", "N", "Seeds every draw [1]");
-  command.add_option("--label-delay", state->label_delay, "How late each label arrives [0]")
+  cli.AddSettingFlag(command, "--home", "network.home", "CIDR,...",
+                     "The site's own networks [the private ranges]");
+  command.add_option("--answer-delay", state->answer_delay,
+                  "How late each answer about an activity comes, such as 1h or 3d [0]")
+      ->type_name("DURATION");
+  command.add_option("--answer-errors", state->answer_errors, "The share of them that are wrong [0]")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->type_name("SHARE");
+  command.add_option("--label-delay", state->label_delay, "How late each label of a flow comes [0]")
       ->transform(Between(0, 1'000'000))
       ->type_name("WINDOWS");
   command
@@ -229,7 +208,7 @@ void AddReplayCommand(CLI::App& app, Cli& cli) {
                   "The most labels in all, released evenly over the input")
       ->transform(Between(1, INT32_MAX))
       ->type_name("N");
-  command.add_option("--out", state->out, "Writes the last incumbent")->type_name("MODEL");
+  command.add_option("--out", state->out, "Writes the last flow model")->type_name("MODEL");
   command.add_option("--verdicts", state->verdicts_path, "Writes a line of JSON for each flow")
       ->type_name("FILE");
   command.add_option("--report", state->report_path, "Writes the result as a page with charts")

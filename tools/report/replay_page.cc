@@ -129,7 +129,7 @@ Html ReplayPage(const Replays& replays, const Provenance& run) {
   }
   summary += ReplaySummary(replays);
   Html body = Section("Summary", "", summary);
-  if (replays.results.front().incumbent) {
+  if (replays.results.front().incumbent || replays.results.front().of_site) {
     body += RateSection(replays, kBalancedAccuracy, "flows of each class");
     body += RateSection(replays, kRecall, "attacks");
     body += RateSection(replays, kFalsePositiveRate, "benign flows");

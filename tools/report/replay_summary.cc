@@ -49,7 +49,7 @@ Html Finding(const Replays& replays) {
   const ReplayResult& first = replays.results.front();
   const Accuracy& never = replays.never.accuracy;
   const std::string& policy = replays.policies.front();
-  if (!first.incumbent)
+  if (!first.incumbent && !first.of_site)
     return "The input is too short to learn a first model from, so no flow was scored.";
   if (never.balanced()) return AccuracyFinding(replays);
   if (never.recall()) {

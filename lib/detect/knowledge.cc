@@ -1,0 +1,69 @@
+#include "lib/detect/knowledge.h"
+
+#include <absl/strings/numbers.h>
+
+#include "lib/base/text.h"
+
+namespace driftgate {
+namespace {
+
+// No activity has this protocol with only a server or only a name, so these keys are no activity's.
+constexpr uint8_t kEveryService = 255;
+
+uint64_t PeerKey(const IpAddress& peer) {
+  return StateKey{.server = peer, .proto = kEveryService}.Fingerprint();
+}
+
+uint64_t NameKey(uint64_t name_id) {
+  return StateKey{.proto = kEveryService, .name = name_id}.Fingerprint();
+}
+
+}  // namespace
+
+ActivityScorer::ActivityScorer(const internal::ActivityModel& model)
+    : version_(model.version()), threshold_(model.threshold()) {
+  if (version_ != 0) trees_ = std::make_shared<MemberScorer>(model.trees(), kActivityFeatures, threshold_);
+}
+
+double ActivityScorer::Margin(absl::Span<const float> features) const {
+  if (trees_ == nullptr || features.size() != kActivityFeatures) return -1;
+  FeatureRows rows;
+  rows.numbers.Reshape(1, kActivityFeatures);
+  rows.categories.Reshape(1, 0);
+  std::ranges::copy(features, rows.numbers[0].begin());
+  double score = 0;
+  trees_->Score(rows, {&score, 1});
+  return score - threshold_;
+}
+
+std::vector<uint64_t> RulingKeys(const v1::Answer& answer) {
+  const v1::Activity& activity = answer.activity();
+  const std::optional<IpAddress> peer = IpAddress::Parse(activity.peer());
+  std::vector<uint64_t> keys;
+  if (answer.scope() == v1::SCOPE_PEER && peer) keys.push_back(PeerKey(*peer));
+  if (answer.scope() == v1::SCOPE_NAME) keys.push_back(NameKey(StableHash(activity.name())));
+  if (uint64_t id = 0; answer.scope() >= v1::SCOPE_ACTIVITY && absl::SimpleHexAtoi(activity.id(), &id))
+    keys.push_back(id);
+  return keys;
+}
+
+Knowledge::Knowledge(const internal::Knowledge& message) : scorer_(message.model()) {
+  for (const Ruling& ruling : message.rulings()) rulings_[ruling.key()] = ruling;
+}
+
+const Knowledge::Ruling* Knowledge::Find(const Observation& seen) const {
+  if (rulings_.empty()) return nullptr;
+  const auto find = [&](uint64_t key) {
+    const auto found = rulings_.find(key);
+    return found == rulings_.end() ? nullptr : &found->second;
+  };
+  const Connection& flow = seen.flow;
+  const Ruling* ruling = find(seen.key.Fingerprint());
+  // An answer about a lone flow knows its server only by address.
+  if (ruling == nullptr && (seen.name != nullptr || seen.folded))
+    ruling = find(StateKey{flow.client, flow.server, flow.port, flow.proto}.Fingerprint());
+  if (ruling == nullptr && seen.name != nullptr) ruling = find(NameKey(seen.name->id));
+  return ruling != nullptr ? ruling : find(PeerKey(flow.peer()));
+}
+
+}  // namespace driftgate

@@ -1,0 +1,121 @@
+#include "lib/learn/answer_book.h"
+
+#include <algorithm>
+
+#include "lib/detect/wording.h"
+#include "lib/flow/record.h"
+
+namespace driftgate {
+namespace {
+
+// How the activity's flows since it was answered differ from those before. Empty if they do not.
+std::string ChangeOfCharacter(const v1::Activity& before, const v1::Activity& now) {
+  const int64_t flows = now.flows() - before.flows();
+  const int64_t bytes = now.bytes_up() - before.bytes_up();
+  if (before.flows() == 0 || flows <= 0) return "";
+  const int64_t usual = before.bytes_up() / before.flows();
+  if (bytes >= 1'000'000 && bytes / flows >= 20 * std::max<int64_t>(usual, 100) &&
+      bytes >= before.bytes_up()) {
+    return fmt::format("its flows now send {} each, where they sent {}", ByteWords(bytes / flows),
+                       ByteWords(usual));
+  }
+  const auto rate = [](int64_t count, Duration span) {
+    return static_cast<double>(count) / std::max(ToSeconds(span), 600.0);
+  };
+  const Time answered = FromProto(before.last_seen());
+  if (flows >= 100 && rate(flows, FromProto(now.last_seen()) - answered) >=
+                          50 * rate(before.flows(), answered - FromProto(before.first_seen())))
+    return "its flows now come over fifty times as often";
+  return "";
+}
+
+}  // namespace
+
+AnswerBook::AnswerBook(std::vector<internal::AnswerRecord> in_force, int64_t last_id)
+    : last_id_(last_id) {
+  for (internal::AnswerRecord& record : in_force) {
+    const int64_t id = record.answer().id();
+    by_activity_[record.answer().activity().id()] = id;
+    records_[id] = std::move(record);
+  }
+}
+
+const v1::Answer& AnswerBook::Add(v1::Answer answer, ActivityRows rows, const std::string& doubt) {
+  internal::AnswerRecord record;
+  answer.set_id(++last_id_);
+  if (const internal::AnswerRecord* earlier = About(answer.activity().id())) {
+    *record.mutable_votes() = earlier->votes();
+    if (earlier->rows_size() > rows.size()) rows = earlier->rows();
+    End(earlier->answer().id(), v1::ANSWER_STATE_REPLACED,
+        fmt::format("answer {} took its place", answer.id()));
+  }
+  // Two votes that agree settle it, so no more than the last two matter.
+  if (record.votes_size() > 2) record.mutable_votes()->erase(record.votes().begin());
+  const bool contradicts = !record.votes().empty() && IsKnown(answer.label());
+  const bool borne_out = std::ranges::count(record.votes(), answer.label()) > 0;
+  if (IsKnown(answer.label())) record.add_votes(answer.label());
+  if (!borne_out && IsKnown(answer.label()))
+    answer.set_why(contradicts ? "an earlier answer said otherwise" : doubt);
+  answer.set_state(answer.why().empty() ? v1::ANSWER_STATE_IN_FORCE : v1::ANSWER_STATE_DOUBTED);
+  *record.mutable_rows() = std::move(rows);
+  *record.mutable_answer() = std::move(answer);
+
+  if (records_.size() >= kCapacity) {
+    const auto oldest = std::ranges::min_element(records_, {}, [](const auto& entry) {
+      return entry.second.answer().label() == v1::LABEL_ATTACK;
+    });
+    End(oldest->first, v1::ANSWER_STATE_LAPSED, fmt::format("it was the oldest of {}", kCapacity));
+  }
+  by_activity_[record.answer().activity().id()] = last_id_;
+  changed_.insert(last_id_);
+  ++revision_;
+  return (records_[last_id_] = std::move(record)).answer();
+}
+
+std::optional<v1::Answer> AnswerBook::End(int64_t id, v1::AnswerState state, const std::string& why) {
+  auto ended = records_.extract(id);
+  if (ended.empty()) return std::nullopt;
+  internal::AnswerRecord& record = ended_.emplace_back(std::move(ended.mapped()));
+  by_activity_.erase(record.answer().activity().id());
+  changed_.erase(id);
+  ++revision_;
+  record.clear_rows();
+  record.mutable_answer()->set_state(state);
+  record.mutable_answer()->set_why(why);
+  return record.answer();
+}
+
+void AnswerBook::Observe(const internal::ActivitySample& sample) {
+  const internal::AnswerRecord* const own = About(sample.activity().id());
+  const auto found = records_.find(own != nullptr ? own->answer().id() : sample.answer_id());
+  if (found == records_.end()) return;
+  const v1::Answer& answer = found->second.answer();
+  const std::string change = own != nullptr && answer.label() != v1::LABEL_ATTACK
+                                 ? ChangeOfCharacter(answer.activity(), sample.activity())
+                                 : "";
+  if (!change.empty()) {
+    End(answer.id(), v1::ANSWER_STATE_LAPSED, change);
+    return;
+  }
+  const int before = found->second.rows_size();
+  AddRow(sample, *found->second.mutable_rows());
+  if (found->second.rows_size() > before) changed_.insert(found->first);
+}
+
+const internal::AnswerRecord* AnswerBook::About(const std::string& activity_id) const {
+  const auto found = by_activity_.find(activity_id);
+  return found == by_activity_.end() ? nullptr : &records_.at(found->second);
+}
+
+std::vector<internal::AnswerRecord> AnswerBook::Changes() const {
+  std::vector<internal::AnswerRecord> changes = ended_;
+  for (const int64_t id : changed_) changes.push_back(records_.at(id));
+  return changes;
+}
+
+void AnswerBook::MarkStored() {
+  changed_.clear();
+  ended_.clear();
+}
+
+}  // namespace driftgate

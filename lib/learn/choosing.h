@@ -1,0 +1,26 @@
+// Which activity is most worth an analyst's minute.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "lib/detect/knowledge.h"
+#include "lib/learn/pool.h"
+
+namespace driftgate {
+
+// How many questions about the activity's host have been asked lately. Nothing if the activity
+// itself has been, or has an answer.
+using TimesAsked = std::function<std::optional<int>(const ActivityPool::Entry&)>;
+
+// The worst of what behaviours or the model have found, from the hosts that were asked about least.
+// Null if there is none.
+const ActivityPool::Entry* ChooseFinding(const ActivityPool& pool,
+                                         const TimesAsked& times_asked);
+
+// Of the rest, by turns: a small, rare and new one; the one that the model finds most suspect; another
+// small one; and the largest.
+const ActivityPool::Entry* ChooseToExplore(const ActivityPool& pool, const ActivityScorer& model,
+                                           const TimesAsked& times_asked, int64_t turn, Time now);
+
+}  // namespace driftgate
