@@ -8,7 +8,7 @@
 #include "lib/flow/feature_sets.h"
 #include "lib/flow/host_context.h"
 #include "lib/flow/sighting.h"
-#include "lib/ingest/tables/columns.h"
+#include "lib/ingest/tables/options.h"
 
 namespace driftgate {
 

@@ -20,7 +20,7 @@ class LineSource final : public FlowSource {
 
   absl::Status Read(FlowBatch& batch, size_t limit) override {
     while (!batch.full(limit)) {
-      std::optional<RawLine> line = FirstLineOf(unread_, ending_);
+      std::optional<RawLine> line = parser_->FirstRecordOf(unread_, ending_);
       if ((line ? line->text : unread_).size() > kMaxLogLineBytes) {
         return InvalidArgument("line {} is over the limit of {} bytes", lines_ + 1,
                                kMaxLogLineBytes);

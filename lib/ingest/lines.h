@@ -33,12 +33,29 @@ enum class FileContent : uint8_t {
   kUnknown,
 };
 
+struct RawLine {
+  std::string_view text;
+  // With its ending.
+  size_t size;
+  // If not, it stops at a run of NULs, such as a crash or a truncation leaves.
+  bool is_ended;
+};
+
+// The first line of `text`, unless more of it may follow. A line that NULs cut short keeps one of
+// them, so that its last value is not taken for whole.
+std::optional<RawLine> FirstLineOf(std::string_view text, char ending = '\n');
+
 // Turns the lines of one file into flows and sightings. Not thread-safe.
 class LineParser {
  public:
   virtual ~LineParser() = default;
 
   virtual const v1::FeatureSchema& schema() const = 0;
+
+  // A format whose records are not lines cuts them here, and is then given each as a line.
+  virtual std::optional<RawLine> FirstRecordOf(std::string_view text, char ending) const {
+    return FirstLineOf(text, ending);
+  }
 
   // Adds the line's flow, if it holds one. A bad line is counted; an error means that no later line
   // can be trusted either. `line` is a LineContent, and `number` counts from 1.
@@ -58,6 +75,8 @@ class LineParser {
 
   // What earlier lines have taught it that the head of the file does not, and what it holds back.
   virtual std::string State() const { return {}; }
+  // If not, a new parser is given the lines again from where this one last held nothing back.
+  virtual bool saves_what_it_holds() const { return true; }
   // Lets a new parser go on from where the one that gave `state` stood.
   virtual void Resume(std::string_view /*state*/) {}
 };
@@ -67,18 +86,6 @@ std::string_view LineContent(std::string_view line);
 
 // Removes the first line from `text` and returns its content.
 std::string_view TakeLine(std::string_view& text);
-
-struct RawLine {
-  std::string_view text;
-  // With its ending.
-  size_t size;
-  // If not, it stops at a run of NULs, such as a crash or a truncation leaves.
-  bool is_ended;
-};
-
-// The first line of `text`, unless more of it may follow. A line that NULs cut short keeps one of
-// them, so that its last value is not taken for whole.
-std::optional<RawLine> FirstLineOf(std::string_view text, char ending = '\n');
 
 Time TimeOf(const Sighting& sighting);
 

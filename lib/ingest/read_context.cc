@@ -6,6 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/ingest/tables/cells.h"
+#include "lib/ingest/tables/label_words.h"
 
 namespace driftgate {
 namespace {

@@ -12,6 +12,7 @@
 
 namespace driftgate {
 
+class Conversations;
 struct ExportHistory;
 struct OpenFlows;
 
@@ -30,6 +31,8 @@ struct ReadContext {
   std::shared_ptr<ExportHistory> exports;
   std::shared_ptr<OpenFlows> open_flows;
   bool more_follow = false;
+  // What a cloud's flow logs have said of each five-tuple in earlier files.
+  std::shared_ptr<Conversations> conversations;
   // Whether the file that was opened last has a column for each feature, host features included.
   bool is_table = false;
 

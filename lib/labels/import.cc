@@ -53,8 +53,9 @@ absl::StatusOr<v1::ImportLabelsResponse> ImportLabelledFlows(const v1::ImportLab
     batch.ToProto(row, *scored.mutable_flow());
     scored.mutable_flow()->clear_label();
     // A new flow is named by its content. Importing a flow again only corrects its label.
-    const std::string flow_id = LabelledAs(scored.flow(), tables.labels).value_or(
-        fmt::format("import.{:016x}", StableHash(scored.flow().SerializeAsString())));
+    const std::string flow_id =
+        LabelledAs(scored.flow(), tables.labels)
+            .value_or(fmt::format("import.{:016x}", StableHash(scored.flow().SerializeAsString())));
     scored.mutable_verdict()->set_flow_id(flow_id);
     tables.labels.KeepFlow(std::move(scored));
     tables.labels.Add(flow_id, label, {v1::LABEL_SOURCE_IMPORT, request.author(), now});

@@ -64,6 +64,36 @@ TEST_F(FollowTest, WaitsForTheFileAndThenForEachNewline) {
   EXPECT_THAT(report_.skipped.counts(), IsEmpty());
 }
 
+TEST_F(FollowTest, PairedRowsGiveEachFlowOnceAcrossRestarts) {
+  std::string log = "start srcaddr dstaddr srcport dstport protocol packets bytes\n";
+  std::vector<std::string> all;
+  for (int i = 0; i < 700; ++i) {
+    log +=
+        fmt::format("{0} 10.0.0.1 10.0.0.2 {1} 53 17 1 60\n{0} 10.0.0.2 10.0.0.1 53 {1} 17 1 90\n",
+                    1772445600 + 5 * i, 40'000 + i);
+    all.push_back(std::to_string(2 * i + 1));
+  }
+  Append("vpc.log", log);
+  std::vector<std::string> ids;
+  for (int poll = 0; poll < 30; ++poll) {
+    if (poll < 15) Start("vpc.log");
+    now_ = WallTime() + std::chrono::minutes(poll);
+    std::ranges::copy(Poll(90), std::back_inserter(ids));
+  }
+  EXPECT_EQ(ids, all);
+}
+
+TEST_F(FollowTest, AzuresDocumentIsReadAsItGrows) {
+  const std::string first = R"({"records":[{"flowTuples":["100,10.0.0.1,10.0.0.2,900,22,T,I,D"]})";
+  const std::string second = R"(,{"flowTuples":["160,10.0.0.1,10.0.0.2,901,22,T,I,D"]})";
+  now_ = WallTime() + std::chrono::minutes(1);
+  Rewrite("PT1H.json", first + "]}");
+  Start("");
+  EXPECT_THAT(Poll(), ElementsAre("1"));
+  Rewrite("PT1H.json", first + second + "]}");
+  EXPECT_THAT(Poll(), ElementsAre("2"));
+}
+
 TEST_F(FollowTest, DrainsARenamedFileBeforeItsSuccessor) {
   Append("conn.log", Log("a"));
   Start();

@@ -123,10 +123,10 @@ TEST_F(LogsTest, KnowsTheMonitorsNamesOfRareProtocols) {
 }
 
 TEST_F(LogsTest, SaysWhenAProtocolIsUnknown) {
-  for (const std::string& log : {With(kArgus, {{"tcp", "tcp."}}), With(kEve, {{"TCP", "tcp."}})}) {
+  for (const std::string& log : {With(kArgus, {{"tcp", "tpc"}}), With(kEve, {{"TCP", "tpc"}})}) {
     ASSERT_OK(Read(log));
     EXPECT_EQ(batch_.record(0).proto, std::nullopt);
-    EXPECT_THAT(warnings(), ElementsAre(HasSubstr("'tcp.' is no known protocol")));
+    EXPECT_THAT(warnings(), ElementsAre(HasSubstr("'tpc' is no known protocol")));
   }
 }
 
@@ -153,7 +153,7 @@ TEST_F(LogsTest, RefusesWhatItCannotReadAndSaysWhy) {
   EXPECT_THAT(Read(ZeekLog(), &packets), FailsWith("train with --features counters.v1"));
   EXPECT_THAT(Read("[" + std::string(kEve) + "]"), FailsWith("jq -c '.[]'"));
   EXPECT_THAT(Read(With(kZeekJson, {{"{", "{\n"}})), FailsWith("span lines"));
-  EXPECT_THAT(Read(R"({"a":1})"), FailsWith("neither a Zeek conn log nor"));
+  EXPECT_THAT(Read(R"({"a":1})"), FailsWith("no flow log of Zeek"));
   EXPECT_THAT(Read(ZeekLog() + std::string(2 * kMaxLogLineBytes, 'x')),
               FailsWith("line 6 is over the limit"));
   EXPECT_EQ(batch_.size(), 2);

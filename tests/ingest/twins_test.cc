@@ -110,18 +110,6 @@ TEST(Twins, IsoTimesAreAbseils) {
   EXPECT_EQ(parser.Parse("2023-02-29T10:00:00.000000+0000", '.').value(), std::nullopt);
 }
 
-TEST(Twins, ATimeInAKnownHourReadsAsItDoesAtFirstSight) {
-  Random random(1, "hours");
-  const TimeParser blank = TimeParser::Create("auto", "Europe/Paris").value();
-  TimeParser warm = blank;
-  for (int i = 0; i < 2000; ++i) {
-    const char* start =
-        i < 1000 ? "2024-03-31T01:59:07.250000+0100" : "1970-01-01T05:29:59.250000+0530";
-    const std::string text = Mutated(start, "0369:.+Z", 1, random);
-    ASSERT_EQ(warm.Parse(text, '.').value(), TimeParser(blank).Parse(text, '.').value()) << text;
-  }
-}
-
 class JsonTwins : public testing::Test {
  protected:
   using Fields = std::array<LogField, 9>;

@@ -81,11 +81,11 @@ struct SubmitCommand {
     v1::SubmitLabelsRequest request;
     request.set_author(ValidUtf8(author));
     request.set_allow_partial(true);
-    std::vector<int64_t> row_numbers;
+    std::vector<const LabelRow*> sent;
     for (const LabelRow& row : rows) {
       if (row.label.ok()) {
         *request.add_labels() = *row.label;
-        row_numbers.push_back(row.row_number);
+        sent.push_back(&row);
       } else {
         rejections[row.row_number] = MessageOf(row.label.status());
       }
@@ -93,10 +93,16 @@ struct SubmitCommand {
     ASSIGN_OR_RETURN(const v1::SubmitLabelsResponse response,
                      client.Call(&LabelStub::SubmitLabels, request));
     accepted += response.receipt().accepted();
+    std::vector<LabelRow> fallbacks;
     for (const v1::LabelRejection& rejection : response.receipt().rejections()) {
-      rejections[row_numbers.at(rejection.index())] = rejection.reason();
+      const LabelRow& row = *sent.at(rejection.index());
+      if (row.fallback) {
+        fallbacks.push_back({row.row_number, *row.fallback});
+      } else {
+        rejections[row.row_number] = rejection.reason();
+      }
     }
-    return absl::OkStatus();
+    return fallbacks.empty() ? absl::OkStatus() : Submit(client, fallbacks);
   }
 };
 
@@ -124,7 +130,7 @@ void AddLabelsCommand(CLI::App& app, Cli& cli) {
   CLI::App& send =
       cli.Add(labels, "submit", "Submits labels: benign, attack or unsure", examples, submit);
   send.add_option("FILE", submit->path,
-                  "Rows of a label and a flow_id, a source_id, or a community_id and a time; or -")
+                  "Rows of a label and a flow_id, a uid, or a community_id and a time; or -")
       ->required()
       ->type_name("");
   AddAuthorFlag(send, submit->author);

@@ -11,6 +11,7 @@
 #include "lib/ingest/files/listing.h"
 #include "lib/ingest/files/tar.h"
 #include "lib/ingest/formats/formats.h"
+#include "lib/ingest/formats/json_line.h"
 
 namespace driftgate {
 namespace {
@@ -33,9 +34,13 @@ std::optional<Time> EarliestIn(const FlowBatch& batch) {
 size_t ParseFirstRecords(std::string_view head, LineParser& parser, FlowBatch& batch) {
   const std::string padded = std::string(head).append(kLinePadding, '\0');
   std::string_view rest(padded.data(), head.size());
+  const char ending = head.find('\n') == std::string_view::npos ? '\r' : '\n';
   size_t first_end = 0;
   for (int64_t number = 1; !rest.empty() && RecordsIn(batch) < kSurveyedRecords; ++number) {
-    const std::string_view line = TakeLine(rest);
+    const RawLine record =
+        parser.FirstRecordOf(rest, ending).value_or(RawLine{rest, rest.size(), true});
+    rest.remove_prefix(record.size);
+    const std::string_view line = LineContent(record.text);
     if (line.empty()) continue;
     if (!parser.Parse(line, number, batch).ok()) break;
     parser.Flush(batch, SIZE_MAX);
@@ -83,7 +88,7 @@ absl::StatusOr<FileSurvey> SurveyHead(const InputFile& file, const InputOptions&
   survey.head_bytes = head.size();
   const bool has_more = head.size() == head_bytes;
   const bool is_text = head.substr(0, 512).find('\0') == std::string_view::npos;
-  if (may_grow && is_text && !has_more && !survey.is_compressed)
+  if (may_grow && is_text && !has_more && !survey.is_compressed && !IsJsonDocument(head))
     head = head.substr(0, head.rfind('\n') + 1);
   if (Trim(head).empty()) {
     RETURN_IF_ERROR(At(file.name(), stream->status()));
@@ -94,7 +99,8 @@ absl::StatusOr<FileSurvey> SurveyHead(const InputFile& file, const InputOptions&
   survey.content = content.value_or(FileContent::kUnknown);
   survey.cause = MessageOf(content.status());
   if (survey.content == FileContent::kFlows || survey.content == FileContent::kTable)
-    SurveyText(has_more ? head.substr(0, head.find_last_of("\r\n")) : head, options, survey);
+    SurveyText(has_more && !IsJsonDocument(head) ? head.substr(0, head.find_last_of("\r\n")) : head,
+               options, survey);
   survey.is_capture = LooksLikeCapture(head);
   if (survey.is_capture) survey.first_frame = FirstFrameTime(head);
   const bool is_settled = survey.first || survey.has_flows ||

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/ingest/formats/formats.h"
+#include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/tables/csv_rows.h"
 
 namespace driftgate {
@@ -25,13 +26,29 @@ FileTail::FileTail(InputFile file, bool finished, FileContent content, TailPosit
       context_(context) {}
 
 TailPosition FileTail::position() const {
+  if (HoldsBack() && !parser_->saves_what_it_holds()) {
+    TailPosition position = settled_;
+    position.flows_given = std::max(settled_.flows_given, flows_since_settled_);
+    return position;
+  }
   TailPosition position = position_;
   if (parser_) position.parser_state = parser_->State();
   return position;
 }
 
 void FileTail::Flush(FlowBatch& batch, size_t limit) {
-  if (parser_) parser_->Flush(batch, limit);
+  if (!parser_) return;
+  if (parser_->saves_what_it_holds()) return parser_->Flush(batch, limit);
+  while (HoldsBack() && !batch.full(limit)) {
+    const size_t row = batch.size();
+    parser_->Flush(batch, row + 1);
+    CountFlow(batch, row);
+  }
+  if (!HoldsBack()) position_.flows_given = 0;
+}
+
+void FileTail::CountFlow(FlowBatch& batch, size_t row) {
+  if (batch.size() > row && ++flows_since_settled_ <= position_.flows_given) batch.Resize(row);
 }
 
 absl::StatusOr<bool> FileTail::Approach(int64_t offset) {
@@ -78,7 +95,8 @@ absl::Status FileTail::PrepareParser(std::string& buffer) {
     head = WholeLinesOf(*stream_);
   } else {
     ASSIGN_OR_RETURN(head, ReadAt(0, ByteStream::kHeadBytes, buffer));
-    if (head.size() < ByteStream::kHeadBytes || head.find('\n') != std::string_view::npos)
+    if (!IsJsonDocument(head) &&
+        (head.size() < ByteStream::kHeadBytes || head.find('\n') != std::string_view::npos))
       head = head.substr(0, head.rfind('\n') + 1);
   }
   if (Trim(head).empty() || (parser_ && head.size() == head_bytes_)) return absl::OkStatus();
@@ -113,13 +131,15 @@ absl::StatusOr<FileTail::Stop> FileTail::ReadWindow(size_t size, FlowBatch& batc
   absl::Status status;
   while (parser_ && !batch.full(limit) && std::cmp_less(origin + next, until)) {
     const std::string_view rest = window.substr(next);
-    std::optional<RawLine> line = FirstLineOf(rest);
+    std::optional<RawLine> line = parser_->FirstRecordOf(rest, '\n');
     if (!line && finished_ && reaches_end && damage.ok() && !rest.empty())
       line = {rest, rest.size(), true};
     if (!line) break;
     const std::string_view content = LineContent(line->text);
+    const size_t row = batch.size();
     if (!std::exchange(in_long_line_, false) && !content.empty())
       status = parser_->Parse(content, position_.lines + 1, batch);
+    CountFlow(batch, row);
     if (!status.ok()) break;
     position_.lines += line->is_ended ? 1 : 0;
     next += line->size;
@@ -147,6 +167,10 @@ absl::StatusOr<FileTail::Stop> FileTail::Read(FlowBatch& batch, size_t limit, in
   }
   for (int i = 0; i < kWindowsPerRead && !batch.full(limit); ++i) {
     RETURN_IF_ERROR(PrepareParser(buffer));
+    if (parser_ && !parser_->saves_what_it_holds() && !HoldsBack()) {
+      settled_ = position();
+      flows_since_settled_ = 0;
+    }
     ASSIGN_OR_RETURN(const Stop stop, ReadWindow(kWindowBytes, batch, limit, until, buffer));
     if (stop != Stop::kBusy) return stop;
   }

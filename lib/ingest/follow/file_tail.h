@@ -20,6 +20,8 @@ struct TailPosition {
   uint64_t mark = StableHash("");
   // See LineParser::State.
   std::string parser_state;
+  // For a parser that does not save what it holds: how many flows the later lines have given.
+  int64_t flows_given = 0;
 };
 
 // Reads the whole lines of one open file from a position on, as they are added and whatever becomes
@@ -60,11 +62,16 @@ class FileTail {
   absl::StatusOr<Stop> ReadWindow(size_t size, FlowBatch& batch, size_t limit, int64_t until,
                                   std::string& buffer);
   void SkipLongLine();
+  // Counts the flow that the parser may have added at `row`, and removes it if it is a repeat.
+  void CountFlow(FlowBatch& batch, size_t row);
 
   InputFile file_;
   bool finished_;
   FileContent content_;
   TailPosition position_;
+  // Where the parser last held nothing back, and how many flows it has added since.
+  TailPosition settled_;
+  int64_t flows_since_settled_ = 0;
   ReadContext& context_;
   std::unique_ptr<LineParser> parser_;
   // How much of the file the parser was chosen by.

@@ -21,7 +21,8 @@ FollowedLog::FollowedLog(internal::FollowedLogPlace place, FollowContext& contex
       place_(std::move(place)),
       survey_{.content = static_cast<FileContent>(place_.content()),
               .fingerprint = place_.fingerprint()},
-      ahead_{place_.offset(), place_.lines(), place_.mark(), place_.parser_state()} {
+      ahead_{place_.offset(), place_.lines(), place_.mark(), place_.parser_state(),
+             place_.flows_given()} {
   if (place_.has_first_micros()) survey_.first = Time(Duration(place_.first_micros()));
   if (place_.has_flushed_at()) flush_at_ = place_.flushed_at();
   Skip({place_.flows_taken(), place_.sightings_taken()});
@@ -159,6 +160,7 @@ void FollowedLog::OnStageTaken() {
   place_.set_offset(position.offset);
   place_.set_lines(position.lines);
   place_.set_mark(position.mark);
+  place_.set_flows_given(position.flows_given);
   place_.set_parser_state(std::move(position.parser_state));
   if (!flush_at_) place_.clear_flushed_at();
   place_.set_at_end(exhausted_.has_value());

@@ -54,6 +54,15 @@ class ArgusColumns {
     return {names_[name], Has(name) ? cells[*columns_[name]] : std::string_view()};
   }
 
+  // The columns of those that the table has.
+  std::vector<size_t> Among(std::initializer_list<Name> names) const {
+    std::vector<size_t> found;
+    for (const Name name : names) {
+      if (Has(name)) found.push_back(*columns_[name]);
+    }
+    return found;
+  }
+
   // What the counter features need and the table lacks.
   std::vector<std::string> Lacking(bool may_split_packets) const {
     std::vector<std::string> lacking;
@@ -244,11 +253,9 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
     return InvalidArgument("there is no column {}{}", Quote(options.label_column),
                            Suggestion(options.label_column, table.names));
   }
-  std::vector<size_t> numeric;
-  for (const auto name : {ArgusColumns::kStartTime, ArgusColumns::kDur, ArgusColumns::kSrcBytes}) {
-    if (columns.Has(name)) numeric.push_back(*columns.column(name));
-  }
-  ASSIGN_OR_RETURN(const char decimal_mark, DecimalMarkOf(table, numeric, options));
+  const std::vector<size_t> numeric = columns.Among({ArgusColumns::kStartTime, ArgusColumns::kDur});
+  const std::vector<size_t> whole = columns.Among({ArgusColumns::kSport, ArgusColumns::kSrcBytes});
+  ASSIGN_OR_RETURN(const char decimal_mark, DecimalMarkOf(table, numeric, whole, options));
   ASSIGN_OR_RETURN(TimeParser times, TimeParserFor(table, numeric[0], decimal_mark, options));
   const RowReporter rows(context, file, "row");
   ASSIGN_OR_RETURN(LogDecoder decoder,

@@ -5,19 +5,29 @@
 #include <limits>
 
 #include "lib/base/text.h"
+#include "lib/capture/packet.h"
+#include "lib/ingest/tables/columns.h"
+#include "lib/ingest/tables/outcomes.h"
+#include "lib/ingest/tables/twelve_hours.h"
 
 namespace driftgate {
 namespace {
 
 class FlowRowParser final : public RowParser {
  public:
-  FlowRowParser(TextRow names, ColumnPlan plan, char decimal_mark, TimeParser times,
-                RowReporter rows)
-      : names_(std::move(names)),
+  FlowRowParser(const TableLayout& table, ColumnPlan plan, char decimal_mark, TimeParser times,
+                uint64_t link_header_bytes, RowReporter rows)
+      : names_(table.names),
         plan_(std::move(plan)),
         decimal_mark_(decimal_mark),
         times_(std::move(times)),
-        rows_(std::move(rows)) {}
+        link_header_bytes_(link_header_bytes),
+        rows_(std::move(rows)) {
+    const std::optional<size_t> start = plan_.column(Field::kStart);
+    for (const TextRow& row : table.sample) {
+      if (start && !IsMissing(row[*start])) clock_.Observe(row[*start]);
+    }
+  }
 
   const v1::FeatureSchema& schema() const override { return plan_.schema; }
 
@@ -32,6 +42,9 @@ class FlowRowParser final : public RowParser {
     if (!readable || !status.ok()) batch.Resize(added);
     return rows_.Here(status);
   }
+
+  std::string State() const override { return clock_.State(); }
+  void Resume(std::string_view state) override { clock_.Resume(state); }
 
  private:
   // Reports and spreadsheets add rows of totals, units and notes.
@@ -111,8 +124,9 @@ class FlowRowParser final : public RowParser {
       if (!ParsePlainNumber(cell, decimal_mark_, value))
         value = ParseNumberOrHex(cell, decimal_mark_).value_or(-1);
       constexpr auto kMost = static_cast<double>(std::numeric_limits<Integer>::max());
-      if (value >= 0 && value <= std::min(kMost, 0x1p63)) return static_cast<Integer>(value);
-      return std::nullopt;
+      if (!(value >= 0 && value <= std::min(kMost, 0x1p63))) return std::nullopt;
+      const auto whole = static_cast<Integer>(value);
+      return static_cast<double>(whole) == value ? std::optional(whole) : std::nullopt;
     });
   }
 
@@ -130,15 +144,72 @@ class FlowRowParser final : public RowParser {
     };
     record.start = ReadField(Field::kStart, parse);
     record.end = ReadField(Field::kEnd, parse);
-    if (record.start && !record.end) {
-      const auto number = [&](Field field) { return ParseNumber(CellOf(field), decimal_mark_); };
-      const double seconds = number(Field::kDurationSeconds)
-                                 .value_or(number(Field::kDurationMicroseconds).value_or(-1) / 1e6);
-      if (FromEpochSeconds(ToSeconds(record.start->time_since_epoch()) + seconds) && seconds >= 0) {
-        record.end = *record.start + FromSeconds(seconds);
-      }
+    if (!record.start || !ambiguity.ok()) return ambiguity;
+    MendTwelveHours(record);
+    if (record.end) return absl::OkStatus();
+    const double seconds = DurationInSeconds().value_or(-1);
+    if (seconds >= 0 && FromEpochSeconds(ToSeconds(record.start->time_since_epoch()) + seconds))
+      record.end = *record.start + FromSeconds(seconds);
+    return absl::OkStatus();
+  }
+
+  void MendTwelveHours(FlowRecord& record) {
+    const Duration correction = clock_.Correction(CellOf(Field::kStart), *record.start);
+    if (correction == Duration()) return;
+    rows_.Adjust("twelve_hour_clock", [&] {
+      return fmt::format(
+          "the times seem to be from a 12-hour clock without AM or PM, so {} is taken for {}",
+          Quote(CellOf(Field::kStart)), correction > Duration() ? "the afternoon" : "midnight");
+    });
+    *record.start += correction;
+    if (record.end) record.end = std::max(*record.end + correction, *record.start);
+  }
+
+  std::optional<double> DurationInSeconds() const {
+    for (const auto& [field, in_a_second] : {std::pair(Field::kDurationSeconds, 1.0),
+                                             {Field::kDurationMilliseconds, 1e3},
+                                             {Field::kDurationMicroseconds, 1e6},
+                                             {Field::kDurationNanoseconds, 1e9}}) {
+      if (!plan_.column(field)) continue;
+      if (const auto number = ParseNumber(CellOf(field), decimal_mark_))
+        return *number / in_a_second;
     }
-    return ambiguity;
+    return std::nullopt;
+  }
+
+  std::optional<uint64_t> ReadBytes(Field ip_bytes, Field frame_bytes,
+                                    std::optional<uint64_t> packets) {
+    if (plan_.column(ip_bytes)) return ReadInteger<uint64_t>(ip_bytes);
+    std::optional<uint64_t> bytes = ReadInteger<uint64_t>(frame_bytes);
+    // Too few to hold a link header and an IP header for each packet, they have no link header.
+    if (bytes && packets && *bytes / (link_header_bytes_ + 20) >= *packets)
+      *bytes -= link_header_bytes_ * *packets;
+    return bytes;
+  }
+
+  uint8_t FlagsIn(Field field) const {
+    return IsMissing(CellOf(field)) ? 0 : ParseTcpFlags(CellOf(field), decimal_mark_).value_or(0);
+  }
+
+  v1::Outcome ReadOutcome(const FlowRecord& flow) {
+    if (IsDenial(CellOf(Field::kAction))) return v1::OUTCOME_REFUSED;
+    const v1::Outcome stated = OutcomeOfState(CellOf(Field::kState));
+    // Zeek gives every ICMP flow the state that means midstream for TCP.
+    if (flow.proto != kTcp)
+      return stated == v1::OUTCOME_MIDSTREAM ? v1::OUTCOME_UNSPECIFIED : stated;
+    if (stated != v1::OUTCOME_UNSPECIFIED) return stated;
+    if (plan_.column(Field::kSynsFwd) && plan_.column(Field::kSynsBwd)) {
+      const auto if_any = [&](Field count, uint8_t flag) {
+        return ReadInteger<uint64_t>(count).value_or(0) > 0 ? flag : 0;
+      };
+      // A client that sent no SYN was in the middle of a connection.
+      const uint8_t client = if_any(Field::kSynsFwd, kSyn) != 0 ? kSyn : kAck;
+      return OutcomeOfTcpFlow(flow, client,
+                              if_any(Field::kSynsBwd, kSyn) | if_any(Field::kResetsBwd, kRst));
+    }
+    const bool apart = plan_.column(Field::kFlagsFwd).has_value();
+    return OutcomeOfTcpFlow(flow, FlagsIn(apart ? Field::kFlagsFwd : Field::kFlags),
+                            FlagsIn(Field::kFlagsBwd));
   }
 
   absl::Status ReadRecord(int64_t ordinal, FlowRecord& record) {
@@ -148,11 +219,14 @@ class FlowRowParser final : public RowParser {
     record.dest_port = ReadInteger<uint16_t>(Field::kDestPort);
     record.packets_fwd = ReadInteger<uint64_t>(Field::kPacketsFwd);
     record.packets_bwd = ReadInteger<uint64_t>(Field::kPacketsBwd);
-    record.bytes_fwd = ReadInteger<uint64_t>(Field::kBytesFwd);
-    record.bytes_bwd = ReadInteger<uint64_t>(Field::kBytesBwd);
+    record.bytes_fwd = ReadBytes(Field::kBytesFwd, Field::kFrameBytesFwd, record.packets_fwd);
+    record.bytes_bwd = ReadBytes(Field::kBytesBwd, Field::kFrameBytesBwd, record.packets_bwd);
     // Tables name protocols that are not IP's too, such as ARP.
-    record.proto = ParseProtocol(CellOf(Field::kProto));
-    AssignText(CellOf(Field::kSourceId), record.source_id);
+    record.proto = ParseProtocolCell(CellOf(Field::kProto), decimal_mark_);
+    // Zeek calls both versions of ICMP by one name.
+    if (record.proto == kIcmp && record.src_ip.bytes().size() == 16) record.proto = kIcmp6;
+    record.outcome = ReadOutcome(record);
+    AssignText(WithoutZeroFraction(CellOf(Field::kSourceId)), record.source_id);
     if (record.source_id.empty()) record.source_id = std::to_string(ordinal);
     if (plan_.column(Field::kLabel))
       rows_.Label(CellOf(Field::kLabel), CellOf(Field::kFamily), record);
@@ -163,6 +237,8 @@ class FlowRowParser final : public RowParser {
   ColumnPlan plan_;
   char decimal_mark_;
   TimeParser times_;
+  TwelveHourClock clock_;
+  uint64_t link_header_bytes_;
   RowReporter rows_;
   Cells cells_;
   std::string text_;
@@ -187,11 +263,18 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenFlowTable(std::string_view head
   const std::optional<size_t> start = plan.column(Field::kStart);
   std::vector<size_t> numeric = plan.numbers;
   if (start) numeric.push_back(*start);
-  ASSIGN_OR_RETURN(const char decimal_mark, DecimalMarkOf(table, numeric, options.csv));
+  std::vector<size_t> whole;
+  for (const Field field :
+       {Field::kSrcPort, Field::kDestPort, Field::kPacketsFwd, Field::kPacketsBwd, Field::kBytesFwd,
+        Field::kBytesBwd, Field::kFrameBytesFwd, Field::kFrameBytesBwd,
+        Field::kDurationMicroseconds}) {
+    if (plan.column(field)) whole.push_back(*plan.column(field));
+  }
+  ASSIGN_OR_RETURN(const char decimal_mark, DecimalMarkOf(table, numeric, whole, options.csv));
   ASSIGN_OR_RETURN(TimeParser times, TimeParserFor(table, start, decimal_mark, options.csv));
   const RowReporter rows(context, file, "row");
-  auto parser = std::make_unique<FlowRowParser>(table.names, std::move(plan), decimal_mark,
-                                                std::move(times), rows);
+  auto parser = std::make_unique<FlowRowParser>(table, std::move(plan), decimal_mark,
+                                                std::move(times), options.link_header_bytes, rows);
   return std::make_unique<TableReader>(std::move(table), std::move(parser), rows);
 }
 

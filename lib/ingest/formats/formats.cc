@@ -77,7 +77,7 @@ absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_
       std::ranges::find_if(Formats(), [&](const Format& format) { return format.recognises(head); });
   if (name.empty() && recognised == Formats().end()) {
     RETURN_IF_ERROR(RefuseForeignFile(head));
-    return InvalidArgument("it is JSON, but neither a Zeek conn log nor Suricata's EVE");
+    return InvalidArgument("it is JSON, but no flow log of Zeek, Suricata, Azure or Google");
   }
   ASSIGN_OR_RETURN(const Format* format,
                    name.empty() ? &*recognised : FindByName(Formats(), name, "format"));

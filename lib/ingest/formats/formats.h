@@ -33,12 +33,17 @@ struct Format {
 
 // Each is defined in the file of its name.
 Format ArgusFormat();
+Format AzureFormat();
 Format EveFormat();
+Format GoogleFormat();
 Format ZeekFormat();
 Format ZeekTableFormat();
+// In one_way_table.cc.
+Format AwsFormat();
+Format NfdumpFormat();
 
 // Tried in order, after captures and exports and before plain tables.
-inline constexpr std::array kMonitorFormats = {EveFormat, ZeekFormat, ZeekTableFormat, ArgusFormat};
+inline constexpr std::array kMonitorFormats = {AzureFormat, GoogleFormat, EveFormat, ZeekFormat, ZeekTableFormat, ArgusFormat, AwsFormat, NfdumpFormat};
 
 inline constexpr std::string_view kOnlyTextIsFollowed =
     "it is a capture or an export, and only logs and tables can be followed";

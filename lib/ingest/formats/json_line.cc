@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/ingest/formats/json_shapes.h"
 #include "lib/ingest/lines.h"
+#include "lib/ingest/tables/csv_rows.h"
 
 namespace driftgate {
 
@@ -122,6 +123,18 @@ bool LooksLikeJson(std::string_view head) {
   return std::ranges::any_of(FirstLines(head), [](std::string_view line) {
     return line.starts_with('{') || line.starts_with("[{") || line == "[";
   });
+}
+
+bool IsJsonDocument(std::string_view head) {
+  if (head.starts_with(kByteOrderMark)) head.remove_prefix(kByteOrderMark.size());
+  return head.starts_with("[{") || head.starts_with("{\"records\"");
+}
+
+size_t EndOfJsonString(std::string_view text, size_t quote) {
+  for (size_t at = quote + 1; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+    if (text[at] == '"' || text[at] == '\n') return at;
+  }
+  return std::string_view::npos;
 }
 
 absl::Status RequireJsonLines(std::string_view head) {

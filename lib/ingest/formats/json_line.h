@@ -16,6 +16,12 @@ bool LooksLikeJson(std::string_view head);
 // Whether it is JSON, perhaps behind a syslog prefix on each line, and has this key somewhere.
 bool HasJsonKey(std::string_view head, std::string_view key);
 
+// Whether a file is one array, or one object that holds an array, and so need not end in a newline.
+bool IsJsonDocument(std::string_view head);
+
+// Where the string that opens at `quote` closes, or its line does. npos if neither is in `text`.
+size_t EndOfJsonString(std::string_view text, size_t quote);
+
 // Refuses JSON that is laid out otherwise than one object to a line, saying how to convert it.
 absl::Status RequireJsonLines(std::string_view head);
 

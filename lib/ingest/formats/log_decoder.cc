@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "lib/base/text.h"
+#include "lib/capture/packet.h"
 #include "lib/flow/community_id.h"
 
 namespace driftgate {
@@ -43,7 +44,6 @@ std::optional<uint8_t> RareProtocol(std::string_view name) {
 }  // namespace
 
 v1::Outcome OutcomeOfFlags(uint8_t client, uint8_t server) {
-  enum : uint8_t { kFin = 1, kSyn = 2, kRst = 4, kPsh = 8, kAck = 16 };
   if ((server & kSyn) != 0) return v1::OUTCOME_ANSWERED;
   if ((client & kSyn) == 0) return v1::OUTCOME_MIDSTREAM;
   if ((server & (kPsh | kFin)) != 0) return v1::OUTCOME_ANSWERED;
@@ -151,7 +151,7 @@ uint64_t LogDecoder::Count(const LogField& field, uint64_t most) {
 
 void LogDecoder::Protocol(const LogField& field) {
   if (field.text.empty()) Reject(field, "a protocol");
-  record_.proto = ParseProtocol(field.text);
+  record_.proto = ParseProtocolCell(field.text, decimal_mark_);
   if (!record_.proto) record_.proto = RareProtocol(field.text);
   if (record_.proto || spoiled_) return;
   rows_.Adjust("unknown_protocol", [&] {

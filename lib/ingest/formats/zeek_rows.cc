@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "lib/base/text.h"
+#include "lib/ingest/tables/outcomes.h"
 
 namespace driftgate {
 namespace {
@@ -30,14 +31,6 @@ v1::Outcome OutcomeOfHistory(std::string_view history) {
     return v1::OUTCOME_MIDSTREAM;
   }
   return has("r") ? v1::OUTCOME_REFUSED : v1::OUTCOME_UNANSWERED;
-}
-
-v1::Outcome OutcomeOfState(std::string_view state) {
-  if (IsOneOf(state, {"s0", "sh", "rstos0"})) return v1::OUTCOME_UNANSWERED;
-  if (IsOneOf(state, {"rej"})) return v1::OUTCOME_REFUSED;
-  if (IsOneOf(state, {"sf", "s1", "s2", "s3", "rsto", "rstr", "shr", "rstrh"}))
-    return v1::OUTCOME_ANSWERED;
-  return IsOneOf(state, {"oth"}) ? v1::OUTCOME_MIDSTREAM : v1::OUTCOME_UNSPECIFIED;
 }
 
 bool IsUnset(std::string_view text) {

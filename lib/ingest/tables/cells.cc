@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
@@ -10,6 +11,7 @@
 #include <fast_float/fast_float.h>
 
 #include "lib/base/text.h"
+#include "lib/flow/record.h"
 
 namespace driftgate {
 namespace {
@@ -38,15 +40,16 @@ std::optional<std::string> Ungroup(std::string_view cell, char group, char decim
   return plain.append(cell.substr(sign + whole.size()));
 }
 
-// The Stratosphere Laboratory describes a flow, as in "flow=From-Normal-V42-Jist".
-v1::Label ParseFlowDescription(std::string_view cell) {
-  const auto says = [&](std::string_view word) {
-    return !std::ranges::search(cell, word, {}, absl::ascii_tolower).empty();
-  };
-  if (says("background")) return v1::LABEL_UNSPECIFIED;
-  if (says("botnet") || says("malware") || says("malicious") || says("attack"))
-    return v1::LABEL_ATTACK;
-  return says("normal") || says("benign") ? v1::LABEL_BENIGN : v1::LABEL_UNSPECIFIED;
+// Makes ASCII of the full-width characters that East Asian keyboards type.
+std::string Narrowed(std::string_view cell) {
+  std::string narrow;
+  while (!cell.empty()) {
+    // U+FF01 to U+FF5E are '!' to '~'.
+    const bool wide = cell.size() >= 3 && cell >= "\uff01" && cell < "\uff5f";
+    narrow += wide ? static_cast<char>(' ' + 64 * (cell[1] & 1) + (cell[2] & 63)) : cell.front();
+    cell.remove_prefix(wide ? 3 : 1);
+  }
+  return narrow;
 }
 
 }  // namespace
@@ -56,6 +59,13 @@ bool IsOneOf(std::string_view cell, std::initializer_list<std::string_view> word
     return cell.size() == word.size() &&
            absl::EqualsIgnoreCase({cell.data(), cell.size()}, {word.data(), word.size()});
   });
+}
+
+std::string Keyword(std::string_view cell) {
+  std::string word = Narrowed(cell);
+  std::erase_if(word, [](char c) { return absl::ascii_isascii(c) && !absl::ascii_isalnum(c); });
+  absl::AsciiStrToLower(&word);
+  return word;
 }
 
 bool IsMissing(std::string_view cell) {
@@ -68,12 +78,12 @@ bool IsMissing(std::string_view cell) {
   if (const auto value = ParseUngrouped(cell, decimal_mark)) return value;
   if (!std::ranges::all_of(cell, absl::ascii_isascii)) {
     // Typeset numbers: no-break, narrow and thin spaces, a curly apostrophe and a true minus.
-    const std::string plain = absl::StrReplaceAll({cell.data(), cell.size()}, {{"\u00a0", " "},
-                                                                               {"\u202f", " "},
-                                                                               {"\u2009", " "},
-                                                                               {"\u2019", "'"},
-                                                                               {"\u2212", "-"},
-                                                                               {"\xa0", " "}});
+    const std::string plain = absl::StrReplaceAll(Narrowed(cell), {{"\u00a0", " "},
+                                                                   {"\u202f", " "},
+                                                                   {"\u2009", " "},
+                                                                   {"\u2019", "'"},
+                                                                   {"\u2212", "-"},
+                                                                   {"\xa0", " "}});
     if (!std::ranges::all_of(plain, absl::ascii_isascii)) return std::nullopt;
     return ParseNumber(Trim(plain), decimal_mark);
   }
@@ -90,6 +100,21 @@ std::optional<double> ParseNumberOrHex(std::string_view cell, char decimal_mark)
   uint32_t value = 0;
   const auto [end, error] = std::from_chars(cell.begin() + 2, cell.end(), value, 16);
   return error == std::errc() && end == cell.end() ? std::optional<double>(value) : std::nullopt;
+}
+
+std::optional<uint8_t> ParseProtocolCell(std::string_view cell, char decimal_mark) {
+  if (const std::optional<uint8_t> plain = ParseProtocol(cell); plain || cell.empty()) return plain;
+  if (const std::optional<double> number = ParseNumberOrHex(cell, decimal_mark)) {
+    if (*number >= 0 && *number <= UINT8_MAX && *number == std::floor(*number)) return *number;
+    return std::nullopt;
+  }
+  return LooksNumeric(cell) ? std::nullopt : ParseProtocol(Keyword(cell));
+}
+
+std::string_view WithoutZeroFraction(std::string_view id) {
+  if (!id.ends_with(".0") || id.size() > 17) return id;
+  const std::string_view whole = id.substr(0, id.size() - 2);
+  return std::ranges::all_of(whole, absl::ascii_isdigit) ? whole : id;
 }
 
 bool HasUnit(std::string_view cell) {
@@ -112,23 +137,28 @@ bool LooksNumeric(std::string_view cell) {
   return (digits > 0 && letters == 0) || ParseNumber(cell, '.') || ParseNumber(cell, ',');
 }
 
-void DecimalMarkGuess::Observe(std::string_view cell) {
-  const bool with_point = ParseNumber(cell, '.').has_value();
-  const bool with_comma = ParseNumber(cell, ',').has_value();
-  if (with_point != with_comma) {
+void DecimalMarkGuess::Observe(std::string_view cell, bool is_whole) {
+  const std::optional<double> with_point = ParseNumber(cell, '.');
+  const std::optional<double> with_comma = ParseNumber(cell, ',');
+  if (with_point.has_value() != with_comma.has_value()) {
     ++(with_point ? points_ : commas_);
     (with_point ? with_point_ : with_comma_) = cell;
-  } else if (with_point && cell.find(',') != std::string_view::npos) {
-    ambiguous_ = cell;
+    return;
   }
+  if (!with_point || cell.find_first_of(".,") == std::string_view::npos) return;
+  const bool has_comma = cell.find(',') != std::string_view::npos;
+  // 26.772 bytes are 26,772, while 26.000 could be 26.
+  if (is_whole && !cell.ends_with("000")) implied_ = has_comma ? '.' : ',';
+  if (has_comma || separator_ == ';') ambiguous_ = cell;
 }
 
 absl::StatusOr<char> DecimalMarkGuess::Result() const {
+  if (points_ + commas_ == 0 && implied_) return *implied_;
   if (points_ + commas_ == 0 && !ambiguous_.empty()) {
     return InvalidArgument(
-        "the comma in {} could mark decimals or thousands; name the decimal mark with "
+        "the {} in {} could mark decimals or thousands; name the decimal mark with "
         "--set csv.decimal=comma or --set csv.decimal=point",
-        Quote(ambiguous_));
+        ambiguous_.find(',') == std::string::npos ? "point" : "comma", Quote(ambiguous_));
   }
   // A stray cell is only a bad row.
   if (10 * std::min(points_, commas_) > std::max(points_, commas_)) {
@@ -138,25 +168,6 @@ absl::StatusOr<char> DecimalMarkGuess::Result() const {
         Quote(with_point_), Quote(with_comma_));
   }
   return commas_ > points_ ? ',' : '.';
-}
-
-v1::Label ParseLabel(std::string_view cell, std::string_view benign_label) {
-  const bool benign = benign_label.empty()
-                          ? IsOneOf(cell, {"benign", "normal", "false"}) ||
-                                ParseUngrouped(cell, '.') == 0.0 || ParseUngrouped(cell, ',') == 0.0
-                          : IsOneOf(cell, {benign_label});
-  if (benign) return v1::LABEL_BENIGN;
-  if (cell.starts_with("flow=")) return ParseFlowDescription(cell);
-  // CICFlowMeter writes NeedManualLabel or No Label until someone fills the column in.
-  if (IsMissing(cell) || IsOneOf(cell, {"unknown", "background", "unsure", "unlabelled",
-                                        "unlabeled", "needmanuallabel", "no label"})) {
-    return v1::LABEL_UNSPECIFIED;
-  }
-  return v1::LABEL_ATTACK;
-}
-
-bool SaysAttack(std::string_view cell) {
-  return IsOneOf(cell, {"1", "1.0", "attack", "malicious", "true"}) || cell.starts_with("flow=");
 }
 
 }  // namespace driftgate

@@ -3,59 +3,13 @@
 #include <algorithm>
 #include <map>
 
-#include <absl/strings/str_split.h>
-
 #include "lib/base/text.h"
-#include "lib/flow/address.h"
 #include "lib/flow/feature_sets.h"
 #include "lib/flow/schema.h"
 #include "lib/ingest/tables/cells.h"
 
 namespace driftgate {
 namespace {
-
-// All names here are folded: see FoldName.
-struct KnownColumn {
-  Field field;
-  // Whether the column is a feature as well. Identity is not: it leaks the answer.
-  bool feature;
-  // In order of preference.
-  const char* names;
-};
-
-constexpr auto kKnownColumns = std::to_array<KnownColumn>({
-    {Field::kSourceId, false, "sourceid id uid"},
-    {Field::kSrcIp, false, "srcip sourceip srcaddr saddr id.origh ipv4srcaddr"},
-    {Field::kDestIp, false, "destip dstip destinationip dstaddr daddr id.resph ipv4dstaddr"},
-    {Field::kSrcPort, false, "srcport sourceport sport id.origp l4srcport"},
-    {Field::kDestPort, true, "destport dstport destinationport dsport dport id.respp l4dstport"},
-    {Field::kProto, true, "proto protocol"},
-    {Field::kStart, false,
-     "start starttime stime timestamp ts flowstartmilliseconds datetime time"},
-    {Field::kEnd, false, "end endtime ltime lasttime flowendmilliseconds"},
-    {Field::kDurationSeconds, true, "duration dur"},
-    {Field::kDurationMicroseconds, true, "flowduration"},
-    {Field::kPacketsFwd, true,
-     "packetsfwd totalfwdpackets totalfwdpacket totfwdpkts spkts srcpkts"},
-    {Field::kPacketsBwd, true,
-     "packetsbwd totalbackwardpackets totalbwdpackets totbwdpkts dpkts dstpkts"},
-    // CICFlowMeter counts payload bytes and UNSW-NB15 does not say which, so neither is here.
-    {Field::kBytesFwd, true, "bytesfwd srcipbytes"},
-    {Field::kBytesBwd, true, "bytesbwd dstipbytes"},
-    {Field::kLabel, false, "label class isattack target"},
-    {Field::kFamily, false,
-     "attackcat type attacktype attack detailed-label detailedlabel category"},
-});
-
-constexpr const char* kOtherIdentity =
-    "flowid communityid index unnamed:0 date srcmac dstmac dnsquery sslsubject sslissuer httpuri";
-constexpr const char* kLabelDerived = "attemptedcategory subcategory";
-// ToN-IoT's categories are all "-" for its first 20,000 rows, so they cannot be told by content.
-constexpr const char* kKnownText =
-    "service dnsaa dnsrd dnsra dnsrejected sslversion sslcipher sslresumed sslestablished "
-    "httpmethod httpuseragent httporigmimetypes httprespmimetypes weirdname weirdnotice";
-
-std::vector<std::string> Words(const char* names) { return absl::StrSplit(names, ' '); }
 
 template <typename Names>
 bool Lists(const Names& names, const std::string& folded) {
@@ -69,7 +23,13 @@ absl::StatusOr<Columns> IndexColumns(const TextRow& header, const std::vector<Te
   Columns columns;
   for (size_t i = 0; i < header.size(); ++i) {
     if (header[i].empty()) continue;
-    const size_t first = columns.emplace(FoldName(header[i]), i).first->second;
+    size_t& first = columns.emplace(FoldName(header[i]), i).first->second;
+    // A SIEM's own _id or _time may stand beside the event's. The event's id counts, and the
+    // SIEM's time, which has its date and zone.
+    if (header[first].starts_with('_') != header[i].starts_with('_')) {
+      if (header[first].starts_with('_') != (FoldName(header[i]) == "time")) first = i;
+      continue;
+    }
     if (std::ranges::any_of(sample, [&](const TextRow& row) { return row[i] != row[first]; })) {
       return InvalidArgument("columns {} and {} are both named {} but differ; rename one",
                              first + 1, i + 1, Quote(header[i]));
@@ -78,33 +38,15 @@ absl::StatusOr<Columns> IndexColumns(const TextRow& header, const std::vector<Te
   return columns;
 }
 
-// Whether most of a column's sample cells that are not missing pass `test`.
-template <typename Test>
-bool Mostly(const std::vector<TextRow>& sample, size_t column, Test test) {
-  int balance = 0;
-  for (const TextRow& row : sample) {
-    if (!IsMissing(row[column])) balance += test(row[column]) ? 1 : -1;
-  }
-  return balance > 0;
-}
-
-bool IsAddressOrDate(std::string_view cell) {
-  if (IpAddress::Parse(cell)) return true;
-  const auto count = [&](char mark) { return std::ranges::count(cell, mark); };
-  return !cell.empty() && absl::ascii_isdigit(cell.front()) &&
-         (count(':') >= 2 || count('/') == 2 || count('-') >= 2);
-}
-
-absl::Status FindFields(const Columns& columns, const TextRow& header, const CsvOptions& options,
+absl::Status FindFields(const Columns& columns, const TextRow& header,
+                        const std::vector<TextRow>& sample, const CsvOptions& options,
                         ColumnPlan& plan) {
-  for (const KnownColumn& known : kKnownColumns) {
-    std::optional<size_t>& field = plan.fields[static_cast<size_t>(known.field)];
-    for (const std::string& name : Words(known.names)) {
-      if (!field && columns.contains(name) && !Lists(options.ignore_columns, name)) {
-        field = columns.at(name);
-      }
-    }
+  TextRow usable(header.size());
+  for (const auto& [name, column] : columns) {
+    if (!Lists(options.ignore_columns, name)) usable[column] = header[column];
   }
+  for (size_t field = 0; field < plan.fields.size(); ++field)
+    plan.fields[field] = FindField(static_cast<Field>(field), usable, sample);
   for (const auto& [field, name] : {std::pair(Field::kLabel, options.label_column),
                                     std::pair(Field::kFamily, options.family_column)}) {
     if (name.empty()) continue;
@@ -115,13 +57,6 @@ absl::Status FindFields(const Columns& columns, const TextRow& header, const Csv
     plan.fields[static_cast<size_t>(field)] = found->second;
   }
   return absl::OkStatus();
-}
-
-bool IsIdentityOrLabel(const std::string& name) {
-  return Lists(Words(kOtherIdentity), name) || Lists(Words(kLabelDerived), name) ||
-         std::ranges::any_of(kKnownColumns, [&](const KnownColumn& known) {
-           return !known.feature && Lists(Words(known.names), name);
-         });
 }
 
 // The table that `driftgate flows --csv` writes for a capture holds a whole feature set, and so any
@@ -150,17 +85,16 @@ absl::Status ChooseFeatures(const Columns& columns, const TextRow& header,
     const bool model_text = Lists(model.texts(), name);
     if (!model_number && !model_text &&
         !(options.keep_source_port && column == plan.column(Field::kSrcPort)) &&
-        (IsIdentityOrLabel(name) || column == plan.column(Field::kFamily) ||
-         Mostly(sample, column, IsAddressOrDate))) {
+        (column == plan.column(Field::kFamily) || LeaksAnswer(header, sample, column))) {
       continue;
     }
     const auto is_word = [](const std::string& cell) {
       return !LooksNumeric(cell) && !cell.starts_with("0x");
     };
     const bool text =
-        model_text || (!model_number &&
-                       (Lists(options.text_columns, name) || Mostly(sample, column, is_word) ||
-                        (Lists(Words(kKnownText), name) && !Mostly(sample, column, LooksNumeric))));
+        model_text ||
+        (!model_number && (Lists(options.text_columns, name) || Mostly(sample, column, is_word) ||
+                           (IsKnownCategory(name) && !Mostly(sample, column, LooksNumeric))));
     if (text && !model_text && !Lists(options.text_columns, name) &&
         Mostly(sample, column, HasUnit)) {
       const auto has_unit = [&](const TextRow& row) { return HasUnit(row[column]); };
@@ -204,7 +138,7 @@ absl::StatusOr<ColumnPlan> PlanColumns(const TextRow& header, const std::vector<
     return InvalidArgument("it has {} columns, over the limit of {}", columns.size(), kMaxFeatures);
   }
   ColumnPlan plan;
-  RETURN_IF_ERROR(FindFields(columns, header, options, plan));
+  RETURN_IF_ERROR(FindFields(columns, header, sample, options, plan));
   if (const FeatureSet* set =
           FeatureSetOf(columns, expected != nullptr ? expected->feature_set() : asked)) {
     plan.schema = set->Schema();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,53 +10,10 @@
 
 #include "driftgate/v1/flow.pb.h"
 #include "lib/base/status.h"
+#include "lib/ingest/tables/column_names.h"
+#include "lib/ingest/tables/options.h"
 
 namespace driftgate {
-
-struct CsvOptions {
-  // Found by name if empty.
-  std::string label_column;
-  // Names the kind of attack. Found by name if empty, or else the label column itself.
-  std::string family_column;
-  // See ParseLabel.
-  std::string benign_label;
-  std::vector<std::string> ignore_columns;
-  // Columns to take as categories although their first rows are numbers or missing.
-  std::vector<std::string> text_columns;
-  // Makes a feature of the source port, which is otherwise left out as part of a flow's identity.
-  bool keep_source_port = false;
-  // "auto", "point" or "comma".
-  std::string decimal = "auto";
-  // "auto", "dmy" or "mdy".
-  std::string date_order = "auto";
-  // What a bare number in a time column counts: "auto", "epoch" or "days".
-  std::string time_numbers = "auto";
-  // For times that name no zone.
-  std::string timezone = "UTC";
-};
-
-// The parts of a FlowRecord that a column can fill.
-enum class Field : uint8_t {
-  kSourceId,
-  kSrcIp,
-  kDestIp,
-  kSrcPort,
-  kDestPort,
-  kProto,
-  kStart,
-  kEnd,
-  kDurationSeconds,
-  kDurationMicroseconds,
-  kPacketsFwd,
-  kPacketsBwd,
-  kBytesFwd,
-  kBytesBwd,
-  kLabel,
-  kFamily,
-  kCount,
-};
-
-using TextRow = std::vector<std::string>;
 
 struct ColumnPlan {
   v1::FeatureSchema schema;

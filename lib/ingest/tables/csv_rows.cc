@@ -5,6 +5,7 @@
 #include <csv.h>
 
 #include "lib/base/text.h"
+#include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/tables/formulas.h"
 
 namespace driftgate {
@@ -178,7 +179,8 @@ void CsvRows::OnRow(int terminator, void* self) {
 
 std::string_view WholeLinesOf(const ByteStream& stream) {
   const std::string_view head = stream.head();
-  return head.size() < ByteStream::kHeadBytes ? head : head.substr(0, head.find_last_of("\r\n"));
+  const bool whole = head.size() < ByteStream::kHeadBytes || IsJsonDocument(head);
+  return whole ? head : head.substr(0, head.find_last_of("\r\n"));
 }
 
 absl::Status RequireText(std::string_view head) {

@@ -51,8 +51,11 @@ class TableSource final : public FlowSource {
   const v1::FeatureSchema& schema() const override { return reader_->schema(); }
 
   absl::Status Read(FlowBatch& batch, size_t limit) override {
-    while (batch.size() < limit) {
-      if (!rows_.Next()) return rows_.status();
+    while (!batch.full(limit)) {
+      if (!rows_.Next()) {
+        reader_->Flush(batch, limit);
+        return batch.full(limit) ? absl::OkStatus() : rows_.status();
+      }
       RETURN_IF_ERROR(reader_->ParseRow(rows_.cells(), rows_.row_number(), batch));
     }
     return absl::OkStatus();
@@ -67,11 +70,11 @@ class TableSource final : public FlowSource {
 
 // The header is the fullest row without a number that comes before the data. Titles have fewer
 // cells, as has every row under the wrong separator, and a row of units has no more.
-absl::StatusOr<TableLayout> FindHeader(std::string_view head) {
+absl::StatusOr<TableLayout> FindHeader(std::string_view head, std::string_view separators) {
   TableLayout best;
   ptrdiff_t most_named = 0;
   absl::Status failure;
-  for (const char separator : kSeparators) {
+  for (const char separator : separators) {
     TableLayout table{.separator = separator};
     ptrdiff_t named = 1;
     CsvRows rows = CsvRows::OfHead(head, separator);
@@ -100,8 +103,7 @@ absl::StatusOr<TableLayout> FindHeader(std::string_view head) {
       kHeaderSearchRows);
 }
 
-absl::StatusOr<TableLayout> FindTable(std::string_view head) {
-  ASSIGN_OR_RETURN(TableLayout table, FindHeader(head));
+TableLayout WithSample(TableLayout table, std::string_view head) {
   CsvRows rows = CsvRows::OfHead(head, table.separator);
   while (table.sample.size() < kSampleRows && rows.Next()) {
     const Cells cells = rows.cells();
@@ -113,12 +115,18 @@ absl::StatusOr<TableLayout> FindTable(std::string_view head) {
   return table;
 }
 
+absl::StatusOr<TableLayout> FindTable(std::string_view head) {
+  ASSIGN_OR_RETURN(TableLayout table, FindHeader(head));
+  return WithSample(std::move(table), head);
+}
+
 absl::StatusOr<char> DecimalMarkOf(const TableLayout& table, const std::vector<size_t>& columns,
-                                   const CsvOptions& options) {
+                                   const std::vector<size_t>& whole, const CsvOptions& options) {
   if (options.decimal != "auto") return options.decimal == "comma" ? ',' : '.';
-  DecimalMarkGuess guess;
+  DecimalMarkGuess guess(table.separator);
   for (const TextRow& row : table.sample) {
-    for (const size_t column : columns) guess.Observe(row[column]);
+    for (const size_t column : columns) guess.Observe(row[column], /*is_whole=*/false);
+    for (const size_t column : whole) guess.Observe(row[column], /*is_whole=*/true);
   }
   return guess.Result();
 }
@@ -143,7 +151,8 @@ TableReader::TableReader(TableLayout table, std::unique_ptr<RowParser> parser, R
 }
 
 absl::Status TableReader::ParseRow(Cells cells, int64_t row, FlowBatch& batch) {
-  if (row <= table_.header_row) return absl::OkStatus();
+  if (row <= table_.header_row || (table_.is_footer != nullptr && table_.is_footer(cells)))
+    return absl::OkStatus();
   rows_.MoveTo(row);
   if (ResemblesHeader(table_.names, cells)) {
     if (RepeatsHeader(table_.names, cells)) return absl::OkStatus();
@@ -172,8 +181,14 @@ absl::Status TableReader::Parse(std::string_view line, int64_t number, FlowBatch
   return absl::OkStatus();
 }
 
+std::string TableReader::State() const {
+  const std::string rest = parser_->State();
+  return std::to_string(data_rows_) + (rest.empty() ? "" : " " + rest);
+}
+
 void TableReader::Resume(std::string_view state) {
-  std::from_chars(state.begin(), state.end(), data_rows_);
+  const char* rest = std::from_chars(state.begin(), state.end(), data_rows_).ptr;
+  parser_->Resume(Trim({rest, state.end()}));
 }
 
 std::unique_ptr<FlowSource> ReadTable(ByteStream& stream, std::unique_ptr<TableReader> reader) {

@@ -1,10 +1,14 @@
+// ISO 8601 has a parser of its own here, and Abseil reads every other spelling. It takes 49 ns a
+// time where absl::ParseTime takes 394, with which `score` would take half as long again on an EVE
+// log.
 #include "lib/ingest/tables/times.h"
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 
 #include "lib/base/text.h"
 #include "lib/ingest/tables/cells.h"
@@ -68,7 +72,6 @@ Time InZone(absl::CivilSecond civil, absl::TimeZone zone) {
 }
 
 // ISO 8601 with or without its separators, as in 2024-03-04T10:00:01.5+0100 and 20240304100001.
-// Logs have one or two of these to a line, and absl::ParseTime allocates for each.
 [[gnu::flatten, gnu::noinline]] std::optional<Time> ParseYearFirst(std::string_view cell,
                                                                    absl::TimeZone zone) {
   TimeScanner text(cell);
@@ -104,13 +107,35 @@ Time InZone(absl::CivilSecond civil, absl::TimeZone zone) {
   return std::max(second + rest, Time());
 }
 
+// Minutes east of UTC, for the abbreviations that have one usual meaning.
+constexpr auto kZoneOffsets = std::to_array<std::pair<std::string_view, int>>({
+    {"Z", 0},      {"UTC", 0},     {"GMT", 0},     {"WET", 0},    {"WEST", 60},  {"CET", 60},
+    {"CEST", 120}, {"EET", 120},   {"EEST", 180},  {"MSK", 180},  {"SAST", 120}, {"WAT", 60},
+    {"EAT", 180},  {"HKT", 480},   {"SGT", 480},   {"JST", 540},  {"KST", 540},  {"AWST", 480},
+    {"ACST", 570}, {"ACDT", 630},  {"AEST", 600},  {"AEDT", 660}, {"NZST", 720}, {"NZDT", 780},
+    {"EST", -300}, {"EDT", -240},  {"CDT", -300},  {"MST", -420}, {"MDT", -360}, {"PST", -480},
+    {"PDT", -420}, {"AKST", -540}, {"AKDT", -480}, {"HST", -600}, {"BST", 60},   {"BRT", -180},
+});
+constexpr size_t kRegionsKept = 64;
+
+// "CEST" or "Europe/Paris". Other capitals in a date are AM, PM, a month or a day of the week.
+bool NamesZone(absl::string_view word) {
+  if (word.empty() || !absl::ascii_isupper(word.front())) return false;
+  if (word.find('/') != absl::string_view::npos) return word.find('.') == absl::string_view::npos;
+  return word.size() <= 5 && std::ranges::all_of(word, absl::ascii_isupper) &&
+         !IsOneOf({word.data(), word.size()},
+                  {"am",  "pm",  "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep",
+                   "oct", "nov", "dec", "mon", "tue", "wed", "thu", "fri", "sat", "sun"});
+}
+
 }  // namespace
 
-TimeParser::Formats::Formats(const std::vector<std::string>& dates) {
+TimeParser::Formats::Formats(const std::vector<std::string>& dates, std::vector<std::string> others)
+    : formats_(std::move(others)) {
   for (const std::string& date : dates) {
     for (const char* time :
          {" %H:%M:%E*S", "T%H:%M:%E*S", " %H:%M", "T%H:%M", " %I:%M:%E*S %p", " %I:%M %p"}) {
-      for (const char* zone : {"", " %Ez", " UTC"}) formats_.push_back(date + time + zone);
+      for (const char* zone : {"", " %Ez"}) formats_.push_back(date + time + zone);
     }
     formats_.push_back(date);
   }
@@ -128,39 +153,10 @@ std::optional<Time> TimeParser::Formats::Parse(const std::string& cell, absl::Ti
   return std::nullopt;
 }
 
-Duration TimeParser::KnownHour::PastTheHour(std::string_view cell) {
-  constexpr std::string_view kLatest = "59:59.999999";
-  constexpr std::array<int64_t, kLatest.size()> kUnits = {
-      600'000'000, 60'000'000, 0, 10'000'000, 1'000'000, 0, 100'000, 10'000, 1000, 100, 10, 1};
-  if (cell.size() <= kZoneAt) return Duration(-1);
-  int64_t microseconds = 0;
-#pragma GCC unroll 12
-  for (size_t i = 0; i < kLatest.size(); ++i) {
-    const char c = cell[kMinuteAt + i];
-    if (kUnits[i] == 0 ? c != kLatest[i] : c < '0' || c > kLatest[i]) return Duration(-1);
-    microseconds += kUnits[i] * (c - '0');
-  }
-  return Duration(microseconds);
-}
-
-void TimeParser::KnownHour::Learn(std::string_view cell, Time time) {
-  const Duration past = PastTheHour(cell);
-  // A named zone's offset can change within an hour, and the first hour's times may be clamped.
-  if (past < Duration() || time - past <= Time() || absl::ascii_isdigit(cell[kZoneAt])) return;
-  cell_ = cell;
-  start_ = time - past;
-}
-
-bool TimeParser::KnownHour::Parse(std::string_view cell, Time& time) const {
-  if (cell.size() != cell_.size()) return false;
-  const Duration past = PastTheHour(cell);
-  time = start_ + past;
-  return past >= Duration() && std::memcmp(cell.data(), cell_.data(), kMinuteAt) == 0 &&
-         cell.substr(kZoneAt) == std::string_view(cell_).substr(kZoneAt);
-}
-
 TimeParser::TimeParser()
-    : plain_({"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y"}),
+    : plain_({"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
+              "%a, %d %b %Y", "%a %b %d %Y"},
+             {"%a %b %d %H:%M:%E*S %Y", "%d/%b/%Y:%H:%M:%S %Ez"}),
       day_first_({"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"}),
       month_first_({"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"}) {}
 
@@ -177,15 +173,12 @@ absl::StatusOr<TimeParser> TimeParser::Create(std::string_view date_order, const
 }
 
 absl::StatusOr<std::optional<Time>> TimeParser::Parse(std::string_view cell, char decimal_mark) {
-  if (Time time; hour_.Parse(cell, time)) return time;
   const bool dated = cell.size() > 4 && (cell[4] == '-' || cell[4] == '/');
   if (!dated) {
     if (const auto number = ParseNumber(cell, decimal_mark)) return FromNumber(cell, *number);
   }
-  const std::optional<Time> time = ParseYearFirst(cell, zone_);
-  if (!time) return FromWords(std::string(cell));
-  hour_.Learn(cell, *time);
-  return time;
+  if (const std::optional<Time> time = ParseYearFirst(cell, zone_)) return time;
+  return FromWords(cell);
 }
 
 absl::StatusOr<std::optional<Time>> TimeParser::FromNumber(std::string_view cell, double number) {
@@ -218,17 +211,64 @@ absl::StatusOr<std::optional<Time>> TimeParser::FromNumber(std::string_view cell
   return FromEpochSeconds(number);
 }
 
-[[gnu::noinline]] absl::StatusOr<std::optional<Time>> TimeParser::FromWords(
-    const std::string& cell) {
+[[gnu::noinline]] absl::StatusOr<std::optional<Time>> TimeParser::FromWords(std::string_view cell) {
+  std::string rest;
+  std::string_view zone_name;
+  // Kibana puts an @ before the time of day, and Java its zone in brackets.
+  for (absl::string_view word : absl::StrSplit(absl::string_view(cell.data(), cell.size()),
+                                               absl::ByAnyChar(" @[]()"), absl::SkipEmpty())) {
+    if (NamesZone(word)) {
+      zone_name = {word.data(), word.size()};
+      continue;
+    }
+    if (absl::StartsWith(word, "UTC") || absl::StartsWith(word, "GMT")) word.remove_prefix(3);
+    rest.append(rest.empty() ? "" : " ").append(word.data(), word.size());
+    // GMT+2 is +02.
+    if (word.size() == 2 && (word[0] == '+' || word[0] == '-')) rest.insert(rest.size() - 1, "0");
+  }
+  return zone_name.empty() ? FromDate(rest, zone_) : FromNamedZone(rest, zone_name);
+}
+
+absl::StatusOr<std::optional<Time>> TimeParser::FromNamedZone(const std::string& rest,
+                                                              std::string_view name) {
+  if (name.find('/') != std::string_view::npos) {
+    auto region = regions_.find(name);
+    if (region == regions_.end()) {
+      if (regions_.size() == kRegionsKept) return std::nullopt;
+      region = regions_.emplace(name, std::nullopt).first;
+      if (absl::TimeZone zone; absl::LoadTimeZone(region->first, &zone)) region->second = zone;
+    }
+    if (!region->second) return std::nullopt;
+    return FromDate(rest, *region->second);
+  }
+  ASSIGN_OR_RETURN(const std::optional<Time> local, FromDate(rest, zone_));
+  if (!local) return local;
+  // The zone that the user set decides what its own abbreviations mean.
+  const absl::Time first = absl::FromUnixMicros(local->time_since_epoch().count());
+  if (zone_.At(first).zone_abbr == name) return local;
+  const auto* known = std::ranges::find(kZoneOffsets, name, [](auto zone) { return zone.first; });
+  const bool is_known = known != kZoneOffsets.end();
+  // No zone is one second from UTC, so the result is the same there only if `rest` has an offset.
+  ASSIGN_OR_RETURN(const std::optional<Time> time,
+                   FromDate(rest, absl::FixedTimeZone(is_known ? 60 * known->second : 1)));
+  if (is_known || time == local) return time;
+  return InvalidArgument(
+      "the time zone {} is unknown or has several meanings; say where the times are from, as in "
+      "--set csv.timezone=America/Chicago",
+      Quote(name));
+}
+
+absl::StatusOr<std::optional<Time>> TimeParser::FromDate(const std::string& cell,
+                                                         absl::TimeZone zone) {
   const size_t first_break = cell.find_first_not_of("0123456789");
   const bool swappable = (first_break == 1 || first_break == 2) &&
                          (cell[first_break] == '/' || cell[first_break] == '-') &&
                          absl::ascii_isdigit(cell[first_break + 1]);
-  if (!swappable) return plain_.Parse(cell, zone_);
-  if (order_ == Order::kDayFirst) return day_first_.Parse(cell, zone_);
-  if (order_ == Order::kMonthFirst) return month_first_.Parse(cell, zone_);
-  const std::optional<Time> day_first = day_first_.Parse(cell, zone_);
-  const std::optional<Time> month_first = month_first_.Parse(cell, zone_);
+  if (!swappable) return plain_.Parse(cell, zone);
+  if (order_ == Order::kDayFirst) return day_first_.Parse(cell, zone);
+  if (order_ == Order::kMonthFirst) return month_first_.Parse(cell, zone);
+  const std::optional<Time> day_first = day_first_.Parse(cell, zone);
+  const std::optional<Time> month_first = month_first_.Parse(cell, zone);
   if (day_first == month_first) return day_first;
   if (day_first && month_first) {
     return InvalidArgument(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,8 @@
 
 namespace driftgate {
 
-// Reads epoch times (seconds to nanoseconds), dates with a time of day, and a spreadsheet's days.
+// Reads epoch times (seconds to nanoseconds), a spreadsheet's day numbers, and dates with a time of
+// day and perhaps a zone: an offset, an abbreviation such as CEST, or a region such as Asia/Tokyo.
 class TimeParser {
  public:
   // `date_order` is "dmy", "mdy", or "auto" to learn it from the first date that settles it.
@@ -28,42 +30,31 @@ class TimeParser {
   // Spellings, with the one that last worked tried first.
   class Formats {
    public:
-    explicit Formats(const std::vector<std::string>& dates);
+    // Each of `dates` with every spelling of the time of day, and `others` as they are.
+    explicit Formats(const std::vector<std::string>& dates, std::vector<std::string> others = {});
     std::optional<Time> Parse(const std::string& cell, absl::TimeZone zone);
 
    private:
     std::vector<std::string> formats_;
-  };
-  // The hour of the last time that was spelled as 2024-03-04T10:00:01.250000+0100 is. A log's next
-  // time is likely to differ only in what lies between the hour and the zone.
-  class KnownHour {
-   public:
-    void Learn(std::string_view cell, Time time);
-    bool Parse(std::string_view cell, Time& time) const;
-
-   private:
-    static constexpr size_t kMinuteAt = 14;
-    static constexpr size_t kZoneAt = 26;
-    // Negative unless the cell has minutes, seconds, six decimals and something after them.
-    static Duration PastTheHour(std::string_view cell);
-
-    std::string cell_;
-    Time start_;
   };
   enum class Order : uint8_t { kUnknown, kDayFirst, kMonthFirst };
   enum class Numbers : uint8_t { kUnknown, kEpoch, kDays };
 
   TimeParser();
   absl::StatusOr<std::optional<Time>> FromNumber(std::string_view cell, double number);
-  absl::StatusOr<std::optional<Time>> FromWords(const std::string& cell);
+  absl::StatusOr<std::optional<Time>> FromWords(std::string_view cell);
+  absl::StatusOr<std::optional<Time>> FromNamedZone(const std::string& rest, std::string_view name);
+  // `zone` is for a cell that gives no offset from UTC.
+  absl::StatusOr<std::optional<Time>> FromDate(const std::string& cell, absl::TimeZone zone);
 
   Formats plain_;
   Formats day_first_;
   Formats month_first_;
-  KnownHour hour_;
   Order order_ = Order::kUnknown;
   Numbers numbers_ = Numbers::kUnknown;
   absl::TimeZone zone_;
+  // The zones that cells have named, as in Europe/Paris. Nothing for one that does not exist.
+  std::map<std::string, std::optional<absl::TimeZone>, std::less<>> regions_;
 };
 
 }  // namespace driftgate

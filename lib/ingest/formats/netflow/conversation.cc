@@ -21,9 +21,6 @@ bool IsIcmpRequest(uint8_t proto, uint16_t type) {
   return type == 8 || type == 10 || type == 13 || type == 15 || type == 17;
 }
 
-// Well known, registered, or where systems choose their clients' ports.
-int PortRank(uint16_t port) { return port < 1024 ? 0 : port < 32768 ? 1 : 2; }
-
 // As in the meter, the side that was heard began the flow unless it was answering a SYN. A record
 // merges its packets' flags, so only the ports tell a SYN-ACK from a SYN and an ACK.
 size_t InitiatorOfOneWay(const ExportRecord& flow, size_t sender) {
@@ -34,7 +31,10 @@ size_t InitiatorOfOneWay(const ExportRecord& flow, size_t sender) {
   return accepts || refuses ? 1 - sender : sender;
 }
 
-// Of a flow whose source is `ends[0]`. A record merges the flags of all its packets.
+}  // namespace
+
+int PortRank(uint16_t port) { return port < 1024 ? 0 : port < 32768 ? 1 : 2; }
+
 v1::Outcome OutcomeByFlags(const ExportRecord& flow) {
   // No SYN or reset is longer, even with every option and over IPv6.
   constexpr uint64_t kLongestEmptySegment = 100;
@@ -58,24 +58,7 @@ v1::Outcome OutcomeByFlags(const ExportRecord& flow) {
   return refused ? v1::OUTCOME_REFUSED : v1::OUTCOME_ANSWERED;
 }
 
-}  // namespace
-
-void ConversationJudge::Judge(ExportRecord& flow) {
-  const ConversationKey key = flow.key();
-  const int flags = flow.sent[0].tcp_flags | flow.sent[1].tcp_flags;
-  const bool is_later_part = flow.continues || (flags != 0 && (flags & kSyn) == 0);
-  const Endpoint* source = is_later_part && !flow.initiator ? sources_.Find(key) : nullptr;
-  if (source != nullptr ? *source != flow.ends[0] : InitiatorOf(flow) == 1) {
-    std::swap(flow.ends[0], flow.ends[1]);
-    std::swap(flow.sent[0], flow.sent[1]);
-  }
-  flow.outcome = OutcomeOf(flow);
-  const bool is_open = flow.outcome == v1::OUTCOME_ANSWERED || flow.outcome == v1::OUTCOME_MIDSTREAM;
-  if (source == nullptr && is_open && flags != 0 && (flags & (kFin | kRst)) == 0)
-    sources_.Put(key, flow.ends[0], limit_);
-}
-
-size_t ConversationJudge::InitiatorOf(const ExportRecord& flow) const {
+size_t InitiatorOf(const ExportRecord& flow) {
   if (flow.initiator) return *flow.initiator;
   const auto flags = [&](size_t side) { return flow.sent[side].tcp_flags; };
   const auto port = [&](size_t side) { return flow.ends[side].port; };
@@ -84,9 +67,6 @@ size_t ConversationJudge::InitiatorOf(const ExportRecord& flow) const {
   const bool by_chance = flow.is_sampled && has_ports;
   if (const auto sender = OnlySide([&](size_t side) { return !flow.sent[side].empty(); });
       sender && (!by_chance || PortRank(port(0)) == PortRank(port(1)))) {
-    const size_t other = 1 - *sender;
-    if (flow.proto == kUdp && sides_.IsUnseenRequestsReply(flow.ends[*sender], flow.ends[other]))
-      return other;
     return InitiatorOfOneWay(flow, *sender);
   }
   if (flow.proto == kIcmp || flow.proto == kIcmp6)
@@ -97,6 +77,27 @@ size_t ConversationJudge::InitiatorOf(const ExportRecord& flow) const {
   // A biflow's source is usually its initiator, so it takes more than a higher port to turn it.
   if (flow.is_biflow) return PortRank(port(0)) < PortRank(port(1)) ? 1 : 0;
   return port(0) < port(1) ? 1 : 0;
+}
+
+void ConversationJudge::Judge(ExportRecord& flow) {
+  const ConversationKey key = flow.key();
+  const int flags = flow.sent[0].tcp_flags | flow.sent[1].tcp_flags;
+  const bool is_later_part = flow.continues || (flags != 0 && (flags & kSyn) == 0);
+  const Endpoint* source = is_later_part && !flow.initiator ? sources_.Find(key) : nullptr;
+  if (source != nullptr ? *source != flow.ends[0] : ClientOf(flow) == 1) {
+    std::swap(flow.ends[0], flow.ends[1]);
+    std::swap(flow.sent[0], flow.sent[1]);
+  }
+  flow.outcome = OutcomeOf(flow);
+  const bool is_open = flow.outcome == v1::OUTCOME_ANSWERED || flow.outcome == v1::OUTCOME_MIDSTREAM;
+  if (source == nullptr && is_open && flags != 0 && (flags & (kFin | kRst)) == 0)
+    sources_.Put(key, flow.ends[0], limit_);
+}
+
+size_t ConversationJudge::ClientOf(const ExportRecord& flow) const {
+  const size_t side = InitiatorOf(flow);
+  const bool is_lone_datagram = flow.proto == kUdp && !flow.initiator && !flow.sent[side].empty() && flow.sent[1 - side].empty();
+  return is_lone_datagram && sides_.IsUnseenRequestsReply(flow.ends[side], flow.ends[1 - side]) ? 1 - side : side;
 }
 
 v1::Outcome ConversationJudge::OutcomeOf(const ExportRecord& flow) {

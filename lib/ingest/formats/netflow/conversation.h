@@ -8,6 +8,15 @@
 
 namespace driftgate {
 
+// 0 for a well-known port, 1 for a registered one, and 2 where systems choose their clients' ports.
+int PortRank(uint16_t port);
+
+// The side that began a flow, as far as its own record tells.
+size_t InitiatorOf(const ExportRecord& flow);
+
+// Of a flow whose source is `ends[0]`. A record merges the flags of all its packets.
+v1::Outcome OutcomeByFlags(const ExportRecord& flow);
+
 // Decides which side began an exported conversation, and what came of it, by the rules in
 // docs/netflow.md. Not thread-safe.
 class ConversationJudge {
@@ -20,7 +29,7 @@ class ConversationJudge {
   void Judge(ExportRecord& flow);
 
  private:
-  size_t InitiatorOf(const ExportRecord& flow) const;
+  size_t ClientOf(const ExportRecord& flow) const;
   v1::Outcome OutcomeOf(const ExportRecord& flow);
   v1::Outcome OutcomeOfSamples(const ExportRecord& flow);
 
