@@ -267,8 +267,7 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenArgus(std::string_view head,
 }  // namespace
 
 Format ArgusFormat() {
- return {
-    .name = "argus", .recognises = LooksLikeArgus, .open_table = OpenArgus};
+  return {.name = "argus", .recognises = LooksLikeArgus, .open_table = OpenArgus};
 }
 
 }  // namespace driftgate

@@ -136,6 +136,8 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenAzure(std::string_view /*head*/,
 
 }  // namespace
 
-Format AzureFormat() { return {.name = "azure", .recognises = LooksLikeAzure, .open_log = OpenAzure}; }
+Format AzureFormat() {
+  return {.name = "azure", .recognises = LooksLikeAzure, .open_log = OpenAzure};
+}
 
 }  // namespace driftgate

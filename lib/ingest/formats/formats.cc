@@ -15,7 +15,7 @@ namespace driftgate {
 namespace {
 
 absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
- const std::string& /*file*/,
+                                                          const std::string& /*file*/,
                                                           ReadContext& context) {
   const MeterOptions& ours = context.options.meter;
   ASSIGN_OR_RETURN(const FeatureSet* features,
@@ -27,8 +27,8 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
                      {.meter = ours,
                       .sightings = context.options.sightings,
                       .read_ahead = context.options.read_ahead && !stream.may_block(),
-.ring = &context.open_flows,
-.more_follow = context.more_follow},
+                      .ring = &context.open_flows,
+                      .more_follow = context.more_follow},
                      context.report);
 }
 
@@ -53,7 +53,9 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsExports(ByteStream& stream,
                                                           ReadContext& context) {
   ASSIGN_OR_RETURN(const FeatureSet* features,
                    ChooseFeatureSet(context.options, context.expected(), /*sees_packets=*/false));
-  ASSIGN_OR_RETURN(auto exports, OpenExports({stream.AsFile(), file, LooksLikeCapture(stream.head()), context.more_follow}, context.exports, context.report));
+  ASSIGN_OR_RETURN(auto exports, OpenExports({stream.AsFile(), file,
+                                              LooksLikeCapture(stream.head()), context.more_follow},
+                                             context.exports, context.report));
   return std::make_unique<ExportsAs>(*features, std::move(exports));
 }
 
@@ -73,8 +75,8 @@ const std::vector<Format>& Formats() {
 }
 
 absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_view head) {
-  const auto recognised =
-      std::ranges::find_if(Formats(), [&](const Format& format) { return format.recognises(head); });
+  const auto recognised = std::ranges::find_if(
+      Formats(), [&](const Format& format) { return format.recognises(head); });
   if (name.empty() && recognised == Formats().end()) {
     RETURN_IF_ERROR(RefuseForeignFile(head));
     return InvalidArgument("it is JSON, but no flow log of Zeek, Suricata, Azure or Google");

@@ -43,7 +43,9 @@ Format AwsFormat();
 Format NfdumpFormat();
 
 // Tried in order, after captures and exports and before plain tables.
-inline constexpr std::array kMonitorFormats = {AzureFormat, GoogleFormat, EveFormat, ZeekFormat, ZeekTableFormat, ArgusFormat, AwsFormat, NfdumpFormat};
+inline constexpr std::array kMonitorFormats = {AzureFormat, GoogleFormat,    EveFormat,
+                                               ZeekFormat,  ZeekTableFormat, ArgusFormat,
+                                               AwsFormat,   NfdumpFormat};
 
 inline constexpr std::string_view kOnlyTextIsFollowed =
     "it is a capture or an export, and only logs and tables can be followed";

@@ -141,6 +141,8 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenGoogle(std::string_view /*head*/
 
 }  // namespace
 
-Format GoogleFormat() { return {.name = "google", .recognises = LooksLikeGoogle, .open_log = OpenGoogle}; }
+Format GoogleFormat() {
+  return {.name = "google", .recognises = LooksLikeGoogle, .open_log = OpenGoogle};
+}
 
 }  // namespace driftgate

@@ -307,8 +307,12 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenOneWayTable(std::string_view he
 
 }  // namespace
 
-Format AwsFormat() { return {.name = "aws", .recognises = LooksLikeAws, .open_table = OpenOneWayTable}; }
+Format AwsFormat() {
+  return {.name = "aws", .recognises = LooksLikeAws, .open_table = OpenOneWayTable};
+}
 
-Format NfdumpFormat() { return {.name = "nfdump", .recognises = LooksLikeNfdump, .open_table = OpenOneWayTable}; }
+Format NfdumpFormat() {
+  return {.name = "nfdump", .recognises = LooksLikeNfdump, .open_table = OpenOneWayTable};
+}
 
 }  // namespace driftgate

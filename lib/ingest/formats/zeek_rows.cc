@@ -37,7 +37,9 @@ bool IsUnset(std::string_view text) {
   return text.empty() || text == "-" || text == "(empty)" || text == "null";
 }
 
-bool IsTrue(std::string_view text) { return text.starts_with('T') || text.starts_with('t') || text == "1"; }
+bool IsTrue(std::string_view text) {
+  return text.starts_with('T') || text.starts_with('t') || text == "1";
+}
 
 // Zeek writes a byte that is not printable as \xNN.
 std::string WithoutHexEscapes(std::string_view text) {

@@ -89,15 +89,19 @@ void ConversationJudge::Judge(ExportRecord& flow) {
     std::swap(flow.sent[0], flow.sent[1]);
   }
   flow.outcome = OutcomeOf(flow);
-  const bool is_open = flow.outcome == v1::OUTCOME_ANSWERED || flow.outcome == v1::OUTCOME_MIDSTREAM;
+  const bool is_open =
+      flow.outcome == v1::OUTCOME_ANSWERED || flow.outcome == v1::OUTCOME_MIDSTREAM;
   if (source == nullptr && is_open && flags != 0 && (flags & (kFin | kRst)) == 0)
     sources_.Put(key, flow.ends[0], limit_);
 }
 
 size_t ConversationJudge::ClientOf(const ExportRecord& flow) const {
   const size_t side = InitiatorOf(flow);
-  const bool is_lone_datagram = flow.proto == kUdp && !flow.initiator && !flow.sent[side].empty() && flow.sent[1 - side].empty();
-  return is_lone_datagram && sides_.IsUnseenRequestsReply(flow.ends[side], flow.ends[1 - side]) ? 1 - side : side;
+  const bool is_lone_datagram = flow.proto == kUdp && !flow.initiator && !flow.sent[side].empty() &&
+                                flow.sent[1 - side].empty();
+  return is_lone_datagram && sides_.IsUnseenRequestsReply(flow.ends[side], flow.ends[1 - side])
+             ? 1 - side
+             : side;
 }
 
 v1::Outcome ConversationJudge::OutcomeOf(const ExportRecord& flow) {
@@ -112,8 +116,9 @@ v1::Outcome ConversationJudge::OutcomeOf(const ExportRecord& flow) {
     sides_.CountConnection(!client.empty() && !server.empty());
   if (outcome != v1::OUTCOME_UNSPECIFIED) return outcome;
   // A firewall that counts no packets counts only payload, which follows a handshake.
-  const bool answered = flow.proto == kTcp ? flow.connection_id && !client.packets && client.bytes > 0
-                                           : sides_.one_sided();
+  const bool answered = flow.proto == kTcp
+                            ? flow.connection_id && !client.packets && client.bytes > 0
+                            : sides_.one_sided();
   return answered ? v1::OUTCOME_ANSWERED : outcome;
 }
 
