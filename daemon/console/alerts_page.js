@@ -1,11 +1,15 @@
-// Grouped alerts, each of which can be labelled or suppressed.
+// The alerts that went to the SIEM: news of incidents, and groups of flows that belong to none.
 import { list, submitLabel } from "./api.js";
 import { fill, h } from "./dom.js";
 import { conversation, flowFacts } from "./flow_view.js";
-import { count, decimal, second, service, signed, UNKNOWN, words } from "./format.js";
+import { count, decimal, service, signed, UNKNOWN, words } from "./format.js";
+import { kindName } from "./kinds.js";
 import { announce, attempt } from "./notices.js";
 import { Pager } from "./pager.js";
-import { askToSuppress, suppressionList } from "./suppressions.js";
+import { addressLink, incidentLink } from "./route.js";
+import { askToSuppress } from "./suppressions.js";
+import { clock, second } from "./time.js";
+import { severityBadge } from "./triage.js";
 import {
   bar,
   button,
@@ -13,7 +17,6 @@ import {
   empty,
   heading,
   labelBadge,
-  mono,
   note,
   table,
   toolbar,
@@ -34,13 +37,24 @@ function many(distinct, plural) {
 }
 
 /** @param {v1.Alert} alert */
-function source({ flow, grouping, flows }) {
+function source({ flow, grouping, flows, incident }) {
   if (!flow.src_ip) return UNKNOWN;
-  return grouping === "source" || flows === 1 ? mono(flow.src_ip) : "Many hosts";
+  return grouping === "source" || flows === 1 || incident?.finding.peer
+    ? addressLink(flow.src_ip)
+    : "Many hosts";
 }
 
 /** @param {v1.Alert} alert */
-function detail({ flow, verdict, features, flows, start }) {
+function about({ incident, verdict }) {
+  if (!incident) return twoLines(kindName("model"), `Score ${decimal(verdict?.score)}`);
+  return twoLines(
+    [incidentLink(incident.id), " ", severityBadge(incident)],
+    kindName(incident.finding.kind),
+  );
+}
+
+/** @param {v1.Alert} alert */
+function detail({ flow, verdict, features, flows, start, incident }) {
   const heaviest = Math.max(...features.map(({ weight }) => weight));
   return h(
     "div",
@@ -51,22 +65,26 @@ function detail({ flow, verdict, features, flows, start }) {
       h(
         "h3",
         {},
-        flows > 1
-          ? `The highest-scoring of ${count(flows)} flows since ${second(start)}`
-          : "The flow",
+        incident
+          ? incident.finding.summary
+          : flows > 1
+            ? [`The highest-scoring of ${count(flows)} flows since `, second(start)]
+            : "The flow",
       ),
       conversation(flow),
-      flowFacts(flow, verdict.flow_id),
+      flowFacts(flow, verdict?.flow_id),
     ),
-    h(
-      "div",
-      { class: "stack tight" },
-      h("h3", {}, `Why model ${verdict.model_version} alerted`),
-      features.map(({ name, number, text, weight }) =>
-        bar(`${name} = ${text ?? decimal(number)}`, weight / heaviest, signed(weight)),
+    verdict &&
+      (!incident || features.length > 0) &&
+      h(
+        "div",
+        { class: "stack tight" },
+        h("h3", {}, `Why model ${verdict.model_version} alerted`),
+        features.map(({ name, number, text, weight }) =>
+          bar(`${name} = ${text ?? decimal(number)}`, weight / heaviest, signed(weight)),
+        ),
+        features.length === 0 && note("No one feature stands out."),
       ),
-      features.length === 0 && note("No one feature stands out."),
-    ),
   );
 }
 
@@ -84,7 +102,7 @@ export function alertsPage(context) {
    */
   function labelButton(alert, label) {
     async function give() {
-      await submitLabel(alert.verdict.flow_id, label);
+      await submitLabel(alert.verdict?.flow_id ?? "", label);
       alert.label = label;
       alerts.draw();
       announce(`Labelled ${alert.flows > 1 ? "its highest-scoring flow" : "the flow"} ${label}.`);
@@ -101,8 +119,8 @@ export function alertsPage(context) {
     if (!context.may.label) return labelBadge(alert.label);
     const suppress = () => askToSuppress(alert).then(context.refresh);
     return toolbar(
-      labelButton(alert, "benign"),
-      labelButton(alert, "attack"),
+      // An incident is judged as a whole, on its own page.
+      !alert.incident && [labelButton(alert, "benign"), labelButton(alert, "attack")],
       alert.flow.src_ip &&
         button("Suppress", suppress, {
           class: "small",
@@ -120,7 +138,7 @@ export function alertsPage(context) {
     return button(second(end), toggle, {
       class: "opener",
       "aria-expanded": String(expanded === id),
-      "aria-label": `${second(end)}, alert ${id}`,
+      "aria-label": `${clock(end)}, alert ${id}`,
     });
   }
 
@@ -131,7 +149,7 @@ export function alertsPage(context) {
       items.length === 0
         ? empty(
             "No alerts",
-            "Flows that the serving model takes for attacks appear here, grouped by host and time.",
+            "One appears here when an incident opens, gains a finding or grows more severe.",
           )
         : table(
             [
@@ -139,21 +157,22 @@ export function alertsPage(context) {
                 "Last seen",
                 (alert) => twoLines(opener(alert), alert.sensor && `by ${alert.sensor}`),
               ],
+              ["About", about],
               ["Source", source],
               [
                 "Destination",
-                (alert) => many(alert.dest_hosts, "hosts") || mono(alert.flow.dest_ip ?? UNKNOWN),
+                (alert) =>
+                  many(alert.dest_hosts, "hosts") ||
+                  (alert.flow.dest_ip ? addressLink(alert.flow.dest_ip) : UNKNOWN),
               ],
               ["Service", (alert) => many(alert.dest_ports, "ports") || service(alert.flow)],
               ["Flows", ({ flows }) => count(flows), "number"],
-              ["Score", ({ verdict }) => verdict.score.toFixed(2), "number"],
-              ["Label", controls, "controls"],
+              ["Actions", controls, "controls"],
             ],
             items,
-            (alert) => alert.id === expanded && detail(alert),
+            { detail: (alert) => alert.id === expanded && detail(alert) },
           ),
   );
-  const suppressions = suppressionList(context);
   const news = h("div", { class: "news" });
 
   async function showNewest() {
@@ -178,11 +197,10 @@ export function alertsPage(context) {
       { class: "stack" },
       heading(
         "Alerts",
-        "Grouped by host and time, so that a scan is one line. A label teaches the model; a suppression only silences.",
+        "The lines that went to your SIEM, from the newest. To work on a host, open its incident.",
       ),
       card("Recent alerts", news, alerts.element),
-      card("Suppressions", undefined, suppressions.element),
     ),
-    update: () => Promise.all([lookForNews(), suppressions.reload()]),
+    update: lookForNews,
   };
 }

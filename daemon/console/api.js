@@ -56,7 +56,7 @@ async function call(path, body) {
  */
 export function get(path, query = {}) {
   const given = Object.entries(query).flatMap(([name, value]) =>
-    value ? [[name, String(value)]] : [],
+    value || value === 0 ? [[name, String(value)]] : [],
   );
   return call(given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path);
 }
@@ -99,7 +99,8 @@ export function getProposal(id) {
  * The daemon records the token's name as the author.
  * @param {string} flowId
  * @param {v1.Answer} label
+ * @param {string} [scope] how far the answer reaches, if beyond the flow
  */
-export function submitLabel(flowId, label) {
-  return post("labels", { labels: [{ flow_id: flowId, label }] });
+export function submitLabel(flowId, label, scope) {
+  return post("labels", { labels: [{ flow_id: flowId, label, scope }] });
 }

@@ -1,6 +1,7 @@
 // The comparability audit: how the two models were built, side by side.
 import { h } from "./dom.js";
-import { count, minute, percent, UNKNOWN } from "./format.js";
+import { count, percent, UNKNOWN } from "./format.js";
+import { minute } from "./time.js";
 import { badge, callout, card, note, sentence, twoLines } from "./widgets.js";
 
 /** @param {v1.ClassEvidence | undefined} rows */

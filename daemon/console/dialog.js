@@ -1,4 +1,4 @@
-// Modal forms.
+// Modal forms and messages.
 import { fill, h } from "./dom.js";
 import { announce, explain } from "./notices.js";
 import { button, callout, note, toolbar } from "./widgets.js";
@@ -23,12 +23,13 @@ export function field(title, attributes) {
  * @param {string} title
  * @param {string} name
  * @param {[value: string, text: string][]} options
+ * @param {string} [chosen] Without it, the empty value asks for a choice.
  */
-export function choice(title, name, options) {
+export function choice(title, name, options, chosen) {
   const select = h(
     "select",
-    { name, required: true },
-    options.map(([value, text]) => h("option", { value }, text)),
+    { name, required: chosen === undefined },
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
   );
   return h("label", { class: "field" }, h("span", {}, title), select);
 }
@@ -51,7 +52,7 @@ export function remarkField(title, name) {
  * @param {Child} [form.fields]
  * @param {string} form.verb
  * @param {boolean} [form.grave] whether it takes something away
- * @param {(values: Values) => Promise<string>} form.submit gives what to announce
+ * @param {(values: Values) => Promise<string | void>} form.submit gives what to announce, if anything
  * @returns {Promise<void>} settled once the form has closed
  */
 export function ask({ title, explanation, fields, verb, grave, submit }) {
@@ -79,7 +80,8 @@ export function ask({ title, explanation, fields, verb, grave, submit }) {
     sending = true;
     const data = new FormData(form);
     try {
-      announce(await submit((name) => String(data.get(name) ?? "").trim()));
+      const outcome = await submit((name) => String(data.get(name) ?? "").trim());
+      if (outcome) announce(outcome);
       dialog.close();
     } catch (error) {
       fill(problem, callout("bad", h("span", {}, explain(error))));
@@ -87,6 +89,33 @@ export function ask({ title, explanation, fields, verb, grave, submit }) {
     sending = false;
   });
 
+  return showModal(dialog);
+}
+
+/**
+ * Shows something to read.
+ * @param {string} title
+ * @param {Child} content
+ */
+export function tell(title, content) {
+  const dialog = h("dialog", { "aria-labelledby": "dialog-title", class: "wide" });
+  const done = button("Done", () => dialog.close(), { autofocus: true });
+  dialog.append(
+    h(
+      "div",
+      { class: "stack" },
+      h("header", {}, h("h2", { id: "dialog-title" }, title), done),
+      content,
+    ),
+  );
+  void showModal(dialog);
+}
+
+/**
+ * @param {HTMLDialogElement} dialog
+ * @returns {Promise<void>} settled once it has closed
+ */
+function showModal(dialog) {
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {

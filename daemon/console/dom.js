@@ -53,6 +53,11 @@ export function svg(tag, attributes = {}, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** @param {kit.Spec} spec */
+export function chart(spec) {
+  return h("driftgate-chart", { "data-spec": JSON.stringify(spec), "aria-hidden": "true" });
+}
+
 /** @param {Element} control */
 function identity(control) {
   return (
@@ -75,6 +80,8 @@ export function fill(parent, ...children) {
   const name = focused && parent.contains(focused) && identity(focused);
   parent.replaceChildren(...next.childNodes);
   if (!name) return;
-  const controls = /** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll("a, button"));
+  const controls = /** @type {NodeListOf<HTMLElement>} */ (
+    parent.querySelectorAll("a, button, input")
+  );
   [...controls].find((control) => identity(control) === name)?.focus({ preventScroll: true });
 }

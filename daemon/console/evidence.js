@@ -1,5 +1,5 @@
 // What a probe has shown so far.
-import { h, svg } from "./dom.js";
+import { chart, h } from "./dom.js";
 import { count, counted, decimal, percent, signed } from "./format.js";
 import { bar, facts, labelProgress, note, quiet } from "./widgets.js";
 
@@ -14,19 +14,24 @@ const Z = 1.645;
  */
 function gauge(low, high, estimate) {
   const reach = 1.15 * Math.max(Math.abs(low), Math.abs(high)) || 1;
-  /** @param {number} value */
-  const x = (value) => `${50 + (50 * value) / reach}%`;
   return h(
     "div",
     { class: "gauge", "aria-hidden": "true" },
-    svg(
-      "svg",
-      { width: "100%", height: 28 },
-      svg("line", { class: "grid", x1: 0, x2: "100%", y1: 14, y2: 14 }),
-      svg("line", { class: "interval", x1: x(low), x2: x(high), y1: 14, y2: 14 }),
-      svg("line", { class: "zero", x1: "50%", x2: "50%", y1: 0, y2: 28 }),
-      estimate !== undefined && svg("circle", { cx: x(estimate), cy: 14, r: 6 }),
-    ),
+    chart({
+      height: 28,
+      margins: [0, 0],
+      x: { min: -reach, max: reach },
+      layers: [
+        { shape: "span", colour: "--line", size: 1, points: [{ x: -reach }, { x: reach }] },
+        { shape: "span", colour: "--accent", size: 4, points: [{ x: low }, { x: high }] },
+        { shape: "rules", colour: "--edge", points: [{ x: 0 }] },
+        {
+          shape: "dots",
+          colour: "--accent",
+          points: estimate === undefined ? [] : [{ x: estimate }],
+        },
+      ],
+    }),
     h("div", {}, quiet("Challenger worse"), quiet("Same"), quiet("Challenger better")),
   );
 }

@@ -1,14 +1,16 @@
 // One flow, as a person needs to see it. Nothing here knows of a verdict.
 import { h } from "./dom.js";
-import { bytes, counted, decimal, duration, hasPorts, second, service, UNKNOWN } from "./format.js";
+import { bytes, counted, decimal, duration, hasPorts, service, UNKNOWN } from "./format.js";
 import { announce } from "./notices.js";
+import { addressLink } from "./route.js";
+import { second } from "./time.js";
 import { button, facts, mono, quiet } from "./widgets.js";
 
 /**
  * @param {string} name
  * @param {string | undefined} text
  */
-function copyable(name, text) {
+export function copyable(name, text) {
   if (!text) return undefined;
   const value = mono(text);
   async function copy() {
@@ -38,7 +40,7 @@ function endpoint(side, address, port) {
     "div",
     { class: "endpoint" },
     quiet(side),
-    h("strong", { class: "mono" }, address ?? UNKNOWN),
+    h("strong", {}, address ? addressLink(address) : UNKNOWN),
     typeof port === "number" && quiet(`port ${port}`),
   );
 }
@@ -83,19 +85,19 @@ export function conversation(flow) {
 
 /**
  * @param {v1.Flow} flow
- * @param {string} flowId
+ * @param {string | undefined} flowId
  */
 export function flowFacts(flow, flowId) {
   const { start, end } = flow;
   return [
     facts([
       ["Service", service(flow) !== UNKNOWN && service(flow)],
-      ["Began", start && `${second(start)} UTC`],
+      ["Began", start && second(start)],
       ["Lasted", start && end && duration((Date.parse(end) - Date.parse(start)) / 1000)],
     ]),
     facts([
       ["Community ID", copyable("Community ID", flow.community_id)],
-      ["Flow id", mono(flowId)],
+      ["Flow id", flowId && mono(flowId)],
       ["Id in the input", flow.source_id && mono(flow.source_id)],
     ]),
   ];

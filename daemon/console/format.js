@@ -1,4 +1,4 @@
-// Numbers, times and flows as words. Times are in UTC, as in the daemon's logs and alerts.
+// Numbers and flows as words.
 
 export const UNKNOWN = "–";
 
@@ -61,7 +61,7 @@ export function count(value) {
  * @param {string} noun
  */
 export function counted(value, noun) {
-  return `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+  return `${count(value)} ${noun}${value === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 }
 
 /**
@@ -102,19 +102,6 @@ export function duration(seconds) {
   return counted(Math.round(seconds / 86400), "day");
 }
 
-/**
- * "2026-01-05 09:12:03".
- * @param {v1.Time | undefined} time
- */
-export function second(time) {
-  return time?.slice(0, 19).replace("T", " ") ?? UNKNOWN;
-}
-
-/** @param {v1.Time | undefined} time */
-export function minute(time) {
-  return second(time).slice(0, 16);
-}
-
 /** @param {string} text */
 export function capital(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);
@@ -135,7 +122,7 @@ export function protocol(proto) {
 
 /**
  * Under other protocols the port fields hold something else, such as ICMP's type.
- * @param {v1.Flow} flow
+ * @param {{proto?: number}} flow
  */
 export function hasPorts(flow) {
   return [undefined, 6, 17, 132].includes(flow.proto);
@@ -143,10 +130,10 @@ export function hasPorts(flow) {
 
 /**
  * "TCP 443 (HTTPS)". The name is what usually listens on that port: payloads are never read.
- * @param {v1.Flow} flow
+ * @param {{proto?: number, port?: number, dest_port?: number}} flow or an activity
  */
 export function service(flow) {
-  const { proto, dest_port: port } = flow;
+  const { proto, dest_port: ofFlow, port = ofFlow } = flow;
   const name = proto === undefined ? undefined : protocol(proto);
   if (port === undefined || !hasPorts(flow)) return name ?? UNKNOWN;
   return `${name ?? "Port"} ${port}${SERVICES.has(port) ? ` (${SERVICES.get(port)})` : ""}`;

@@ -1,10 +1,12 @@
 // What else the two hosts of a flow have been doing.
 import { list } from "./api.js";
 import { fill, h } from "./dom.js";
-import { bytes, second, service } from "./format.js";
+import { bytes, service } from "./format.js";
 import { explain } from "./notices.js";
 import { Pager } from "./pager.js";
-import { button, callout, card, labelBadge, mono, note, quiet, table } from "./widgets.js";
+import { addressLink } from "./route.js";
+import { second } from "./time.js";
+import { button, callout, card, labelBadge, note, quiet, table } from "./widgets.js";
 
 const PAGE_SIZE = 8;
 
@@ -44,8 +46,8 @@ function neighbourTable(host, entries) {
             "span",
             {},
             flow.src_ip === host
-              ? [quiet("to "), mono(flow.dest_ip)]
-              : [quiet("from "), mono(flow.src_ip)],
+              ? [quiet("to "), flow.dest_ip && addressLink(flow.dest_ip)]
+              : [quiet("from "), flow.src_ip && addressLink(flow.src_ip)],
           ),
       ],
       ["Service", ({ flow }) => service(flow)],

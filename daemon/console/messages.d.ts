@@ -55,6 +55,25 @@ declare namespace v1 {
     purpose: Purpose;
     flow: Flow;
     proposal_id: number;
+    activity?: Activity;
+  }
+  interface Teamwork {
+    holds: { analyst: string; request: LabelRequest; expire_time: Time }[];
+    disagreements: Disagreement[];
+    is_open: boolean;
+  }
+  interface Disagreement {
+    flow_id: string;
+    flow: Flow;
+    opinions: { analyst: string; label: Answer; time: Time }[];
+  }
+  interface Contributor {
+    analyst: string;
+    answers: number;
+  }
+  interface Contributors {
+    training: Contributor[];
+    probe: Contributor[];
   }
   interface LabelProgress {
     needed: number;
@@ -118,6 +137,7 @@ declare namespace v1 {
   }
   interface WindowSummary {
     number: number;
+    start: Time;
     end: Time;
     flows: number;
     alerts: number;
@@ -216,6 +236,8 @@ declare namespace v1 {
     problem: string;
     flows: number;
     flows_per_second: number;
+    last_flow_time?: Time;
+    skipped: { reason: string; count: number }[];
   }
   interface SensorStatus {
     name: string;
@@ -224,6 +246,7 @@ declare namespace v1 {
     canary: boolean;
     report?: {
       model_version: number;
+      flows: number;
       flows_per_second: number;
       lag_seconds?: number;
       spool?: { windows: number; lost_windows: number };
@@ -264,6 +287,70 @@ declare namespace v1 {
     sources: SourceStatus[];
     outputs: { name: string; problem: string }[];
     needs_restart: string[];
+    history?: { problem: string };
+    incidents?: Record<Severity, number>;
+    detection?: Record<`${"outbound" | "inbound" | "internal" | "transit"}_flows`, number>;
+  }
+
+  type Severity = "info" | "low" | "medium" | "high";
+  type IncidentState = "open" | "confirmed" | "dismissed" | "closed";
+  interface FindingEvidence {
+    servers: number;
+    ports: number;
+    other_hosts?: number;
+    gaps: number[];
+  }
+  interface Finding {
+    kind: string;
+    peer?: string;
+    port?: number;
+    proto?: number;
+    name?: string;
+    flows: number;
+    first_seen: Time;
+    last_seen: Time;
+    summary: string;
+    severity: Severity;
+    sensor?: string;
+    evidence?: FindingEvidence;
+  }
+  interface Incident {
+    id: number;
+    host: string;
+    severity: Severity;
+    state: IncidentState;
+    opened: Time;
+    raised?: Time;
+    last_seen: Time;
+    findings: Finding[];
+    owner?: string;
+    notes: { time: Time; author: string; action: string; text: string }[];
+  }
+  interface Activity {
+    id: string;
+    host: string;
+    peer?: string;
+    port?: number;
+    proto?: number;
+    name?: string;
+    flows: number;
+    bytes: number;
+    bytes_up: number;
+    failed_flows: number;
+    first_seen: Time;
+    last_seen: Time;
+    answer?: Label;
+    direction: "outbound" | "inbound" | "internal" | "transit";
+    summary: string;
+    other_hosts?: number;
+    gaps: number[];
+  }
+  interface ActivityHour {
+    start: Time;
+    flows: number;
+    failed_flows: number;
+    bytes: number;
+    bytes_up: number;
   }
 
   interface Alert {
@@ -275,7 +362,8 @@ declare namespace v1 {
     dest_hosts: number;
     dest_ports: number;
     flow: Flow;
-    verdict: Verdict;
+    verdict?: Verdict;
+    incident?: { id: number; severity: Severity; finding: Finding };
     label: Label;
     features: { name: string; number?: number; text?: string; weight: number }[];
     sensor?: string;
@@ -285,6 +373,7 @@ declare namespace v1 {
     src: string;
     dest: string;
     dest_port?: number;
+    kind: string;
     expire_time: Time;
     reason: string;
     author: string;
@@ -292,7 +381,9 @@ declare namespace v1 {
 
   /** The items of each paged list, by the key that its reply has them under. */
   interface Lists {
+    activities: Activity;
     alerts: Alert;
+    incidents: Incident;
     flows: FlowEntry;
     models: ModelInfo;
     proposals: Proposal;

@@ -1,21 +1,13 @@
 // The registry: every model that was made, and what became of it.
 import { getProposal, hasCode, list } from "./api.js";
 import { h } from "./dom.js";
-import { bytes, count, minute, percent } from "./format.js";
+import { bytes, count, percent } from "./format.js";
 import { promoteButton, rollBackButton } from "./operator.js";
 import { stateBadge } from "./outcome.js";
 import { Pager } from "./pager.js";
-import {
-  badge,
-  card,
-  empty,
-  heading,
-  mono,
-  proposalLink,
-  quiet,
-  table,
-  twoLines,
-} from "./widgets.js";
+import { proposalLink } from "./route.js";
+import { minute } from "./time.js";
+import { badge, card, empty, heading, mono, quiet, table, twoLines } from "./widgets.js";
 
 /** @import { Context, Page } from "./shell.js" */
 /** @import { Column } from "./widgets.js" */
@@ -73,7 +65,10 @@ export function modelsPage(context) {
     },
     (items) =>
       items.length === 0
-        ? empty("No model yet", "The daemon learns a novelty baseline from its first flows.")
+        ? empty(
+            "No model yet",
+            "Incidents are found without one. Models are learnt from your traffic and your answers.",
+          )
         : table(
             [
               [

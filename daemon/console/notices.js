@@ -2,7 +2,7 @@
 import { fill, h } from "./dom.js";
 import { button, sentence } from "./widgets.js";
 
-const SHOWN_MS = 5000;
+const SHOWN_MS = 7000;
 
 export const notices = h("div", { class: "notices", role: "status" });
 let timer = 0;
@@ -17,10 +17,13 @@ export function clearNotice() {
   fill(notices);
 }
 
-/** @param {string} text */
-export function announce(text) {
+/**
+ * @param {string} text
+ * @param {HTMLElement} [control] such as an Undo button
+ */
+export function announce(text, control) {
   clearNotice();
-  fill(notices, h("p", {}, text));
+  fill(notices, h("p", {}, text, control));
   timer = setTimeout(clearNotice, SHOWN_MS);
 }
 

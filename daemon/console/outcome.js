@@ -81,3 +81,18 @@ export function assurance({ decision, probe }) {
     return "Provisional: the ruling rests on an estimate, and carries no error bound.";
   return undefined;
 }
+
+/**
+ * What the reader can do about it, where that is not plain.
+ * @param {v1.Proposal} proposal
+ * @param {boolean} mayOperate
+ */
+export function nextStep({ state, incumbent_version: old, challenger_version: fresh }, mayOperate) {
+  if (state === "awaiting_approval")
+    return mayOperate
+      ? `Approve it to serve model ${fresh}, or reject it. Nothing changes until you do, and a model can be rolled back.`
+      : "Only an operator can approve or reject it. Nothing changes until one does.";
+  if (state === "rolled_back")
+    return `Nothing needs doing: model ${old} took over again. If wrong answers misled model ${fresh}, retract them under Decisions, so that the next model does not learn them.`;
+  return undefined;
+}

@@ -18,12 +18,15 @@ export class Pager {
   #turns = 0;
   #fetchPage;
   #render;
+  #directions;
 
   /**
    * @param {(token: string) => Promise<{items: Item[], next: string}>} fetchPage
    * @param {(items: Item[]) => Child} render
+   * @param {[back: string, on: string]} directions
    */
-  constructor(fetchPage, render) {
+  constructor(fetchPage, render, directions = ["Newer", "Older"]) {
+    this.#directions = directions;
     this.#fetchPage = fetchPage;
     this.#render = render;
   }
@@ -34,6 +37,11 @@ export class Pager {
 
   reload() {
     return this.#load(this.#trail);
+  }
+
+  /** What a reload would show. */
+  async peek() {
+    return (await this.#fetchPage(this.#trail[this.#trail.length - 1])).items;
   }
 
   restart() {
@@ -55,9 +63,9 @@ export class Pager {
         h(
           "div",
           { class: "pager" },
-          turn("Newer", newer),
+          turn(this.#directions[0], newer),
           quiet(`Page ${this.#trail.length}`),
-          turn("Older", older),
+          turn(this.#directions[1], older),
         ),
     );
   }

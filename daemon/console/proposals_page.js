@@ -1,17 +1,21 @@
 // Each attempt to replace the incumbent: its decision, its evidence and its audit.
-import { getProposal, hasCode, list } from "./api.js";
+import { get, getProposal, hasCode, list } from "./api.js";
 import { auditCard } from "./audit.js";
 import { fill, h } from "./dom.js";
 import { probeEvidence } from "./evidence.js";
-import { minute, words } from "./format.js";
+import { count, counted, words } from "./format.js";
 import { approveButton, rejectButton, rollBackButton } from "./operator.js";
-import { assurance, stateBadge, summary, triggerDetail, triggerName } from "./outcome.js";
+import { assurance, nextStep, stateBadge, summary, triggerDetail, triggerName } from "./outcome.js";
 import { Pager } from "./pager.js";
+import { currentRoute } from "./route.js";
+import { minute } from "./time.js";
 import {
   badge,
+  callout,
   card,
   empty,
   facts,
+  folded,
   heading,
   labelProgress,
   note,
@@ -39,29 +43,64 @@ function actions(context, proposal, status) {
   return canUndo && rollBackButton(context, version);
 }
 
+/** @param {v1.Proposal} proposal */
+function plainEvidence({ decision, probe }) {
+  const { compared, challenger_only: fresh, incumbent_only: old } = probe?.contested ?? {};
+  const contested = (fresh?.flows ?? 0) + (old?.flows ?? 0);
+  const answers = decision ? decision.benign + decision.attack + decision.unsure : 0;
+  const parts = [
+    Boolean(compared) &&
+      `The two models disagreed on ${count(contested)} of ${counted(compared ?? 0, "flow")}. `,
+    answers > 0 && `They were tested on ${counted(answers, "answer")}. `,
+    decision?.reason && sentence(decision.reason),
+  ];
+  return parts.some(Boolean) && parts;
+}
+
+/** @param {v1.Contributors} contributors */
+function whoAnswered({ training, probe }) {
+  /** @type {(lead: string, people: v1.Contributor[]) => HTMLElement | false} */
+  const line = (lead, people) =>
+    people.length > 0 &&
+    h(
+      "p",
+      {},
+      lead,
+      people.map(({ analyst, answers }) => `${analyst} (${count(answers)})`).join(", "),
+    );
+  return (
+    training.length + probe.length > 0 && [
+      line("To train it: ", training),
+      line("To test it: ", probe),
+    ]
+  );
+}
+
 /**
  * @param {Context} context
  * @param {v1.Proposal} proposal
  * @param {v1.DaemonStatus} status
+ * @param {v1.Contributors} contributors
  */
-function decisionCard(context, proposal, status) {
-  const { id, decision, outcome, deadline, close_time: closed } = proposal;
+function decisionCard(context, proposal, status, contributors) {
+  const { id, decision, outcome, deadline, close_time: closed, closed_by: closer } = proposal;
   const awaited = id === status.proposal?.id && proposal.state !== "awaiting_approval";
-  const caveat = assurance(proposal);
+  const advice = nextStep(proposal, context.may.operate);
   return card(
     `Proposal ${id}`,
     stateBadge(proposal),
     h("p", { class: "lead strong" }, summary(proposal)),
     outcome && outcome !== decision?.reason && h("p", {}, sentence(outcome)),
-    decision?.reason && h("p", {}, "The gate: ", prose(decision.reason), "."),
     awaited && h("p", {}, "Waiting for ", prose(status.waiting_for), "."),
-    caveat && note(caveat),
+    advice && callout(proposal.state === "rolled_back" ? "warn" : "busy", advice),
     facts([
-      ["Trigger", twoLines(triggerName(proposal), triggerDetail(proposal))],
-      ["Moved most", proposal.drift?.moved_features.map(({ name }) => name).join(", ")],
-      ["Opened", `${minute(proposal.create_time)} UTC, under the ${proposal.policy} policy`],
-      ["Expires", deadline && `${minute(deadline)} UTC`],
-      ["Closed", closed && `${minute(closed)} UTC`],
+      ["What prompted it", twoLines(triggerName(proposal), triggerDetail(proposal))],
+      ["The evidence", plainEvidence(proposal)],
+      ["Who answered", whoAnswered(contributors)],
+      ["Decided by", closer && twoLines(closer.name, closer.reason)],
+      ["Opened", minute(proposal.create_time)],
+      ["Expires", deadline && minute(deadline)],
+      ["Closed", closed && minute(closed)],
     ]),
     toolbar(actions(context, proposal, status)),
   );
@@ -69,7 +108,13 @@ function decisionCard(context, proposal, status) {
 
 /** @param {v1.Proposal} proposal */
 function evidenceCard(proposal) {
+  const caveat = assurance(proposal);
   const parts = [
+    caveat && note(caveat),
+    facts([
+      ["Policy", proposal.policy],
+      ["Moved most", proposal.drift?.moved_features.map(({ name }) => name).join(", ")],
+    ]),
     labelProgress("Labels to check the incumbent", proposal.check_labels),
     labelProgress("Training labels", proposal.training_labels),
     ...probeEvidence(
@@ -79,7 +124,7 @@ function evidenceCard(proposal) {
       proposal.probe?.alpha,
     ),
   ];
-  return parts.some(Boolean) && card("Evidence", undefined, parts);
+  return card("Evidence", undefined, parts);
 }
 
 /** @param {v1.Proposal} proposal */
@@ -96,7 +141,11 @@ function probationCard({ probation }) {
       {},
       outcome
         ? sentence(outcome)
-        : `Until ${minute(deadline)} UTC at the latest, a second probe of later traffic can roll the commit back.`,
+        : [
+            "Until ",
+            minute(deadline),
+            " at the latest, a second probe of later traffic can roll the commit back.",
+          ],
     ),
     probeEvidence(probation.labels, probation.contested, probation.decision),
   );
@@ -135,6 +184,9 @@ export function proposalsPage(context) {
   const indexCard = card("History", undefined, index.element);
   indexCard.hidden = true;
   const detail = h("div", { class: "stack" });
+  const statistics = h("div", { class: "stack" });
+  const statisticsCard = folded("Statistics", statistics);
+  statisticsCard.hidden = true;
 
   /** @param {number} id */
   function find(id) {
@@ -152,26 +204,29 @@ export function proposalsPage(context) {
       "div",
       { class: "stack" },
       heading(
-        "Proposals",
+        "Model changes",
         "Each attempt to replace the serving model, and the evidence that decided it.",
       ),
-      h("div", { class: "columns" }, detail, indexCard),
+      h(
+        "div",
+        { class: "columns" },
+        h("div", { class: "stack" }, detail, statisticsCard),
+        indexCard,
+      ),
     ),
-    async update(status, id) {
-      selected = id ?? selected;
+    async update(status) {
+      const { id } = currentRoute();
+      if (/^\d{1,15}$/.test(id)) selected = Number(id);
       await index.reload();
       selected ??= index.items[0]?.id;
       index.draw();
       indexCard.hidden = index.items.length === 0;
       const proposal = selected === undefined ? undefined : await find(selected);
+      statisticsCard.hidden = !proposal;
       if (proposal) {
-        fill(
-          detail,
-          decisionCard(context, proposal, status),
-          evidenceCard(proposal),
-          probationCard(proposal),
-          auditCard(proposal),
-        );
+        const contributors = await get(`proposals/${proposal.id}/contributors`);
+        fill(detail, decisionCard(context, proposal, status, contributors));
+        fill(statistics, evidenceCard(proposal), probationCard(proposal), auditCard(proposal));
       } else {
         const title =
           selected === undefined ? "No proposal yet" : `There is no proposal ${selected}`;

@@ -1,14 +1,12 @@
 // Label rules: making one from a flow, listing them and retracting them.
 import { list, post } from "./api.js";
 import { ask, choice, field, remarkField } from "./dialog.js";
-import { h } from "./dom.js";
-import { count, counted, hasPorts, minute, protocol } from "./format.js";
+import { count, counted, hasPorts, protocol } from "./format.js";
 import { Pager } from "./pager.js";
+import { HOUR_MS, minute } from "./time.js";
 import { badge, button, labelBadge, note, table, twoLines } from "./widgets.js";
 
 /** @import { Context } from "./shell.js" */
-
-const HOUR_MS = 3_600_000;
 
 /**
  * @param {v1.Flow} flow
@@ -97,10 +95,10 @@ function conditions(rule) {
     part("with signature", rule.signature_ids),
   ];
   const when = [
-    rule.from && `from ${minute(rule.from)}`,
-    rule.until && `until ${minute(rule.until)}`,
+    rule.from && ["from ", minute(rule.from), " "],
+    rule.until && ["until ", minute(rule.until)],
   ];
-  return twoLines(what.filter(Boolean).join(" "), when.filter(Boolean).join(" "));
+  return twoLines(what.filter(Boolean).join(" "), when);
 }
 
 /** @param {Context} context */
@@ -124,11 +122,7 @@ export function ruleList(context) {
   /** @param {v1.LabelRule} rule */
   function control(rule) {
     if (rule.retract_time)
-      return h(
-        "span",
-        { title: `By ${rule.retracted_by}, ${minute(rule.retract_time)}` },
-        badge("Retracted"),
-      );
+      return twoLines(badge("Retracted"), [`by ${rule.retracted_by}, `, minute(rule.retract_time)]);
     return (
       context.may.label &&
       button("Retract", () => retract(rule), {
@@ -142,7 +136,7 @@ export function ruleList(context) {
     (token) => list("label-rules", "rules", { page_size: 10, page_token: token }),
     (rules) =>
       rules.length === 0
-        ? note("None yet. “Label all like this” makes one from a flow.")
+        ? note("None yet. “Label all like this” makes one from a question.")
         : table(
             [
               ["Rule", ({ id }) => String(id)],
@@ -150,7 +144,7 @@ export function ruleList(context) {
               ["Matches", conditions, "wrap"],
               ["Note", (rule) => rule.note, "wrap"],
               ["Made by", (rule) => twoLines(rule.author, minute(rule.create_time)), "wrap"],
-              ["Flows", ({ flows }) => count(flows), "number"],
+              ["Flows labelled", ({ flows }) => count(flows), "number"],
               ["Actions", control, "controls"],
             ],
             rules,

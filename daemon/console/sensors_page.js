@@ -1,6 +1,7 @@
 // A fleet's sensors: what each serves, how it fares, and when it was last heard from.
 import { fill, h } from "./dom.js";
-import { count, counted, decimal, duration, second, UNKNOWN } from "./format.js";
+import { count, counted, decimal, duration, UNKNOWN } from "./format.js";
+import { second } from "./time.js";
 import { badge, callout, card, empty, heading, prose, table, twoLines } from "./widgets.js";
 
 /** @import { Page } from "./shell.js" */
@@ -42,16 +43,18 @@ function sensorTable(sensors) {
       ["Lag", (sensor) => shown(live(sensor)?.lag_seconds, duration), "number"],
       ["Windows spooled", ({ report }) => shown(report?.spool?.windows, count), "number"],
       ["Windows lost", ({ report }) => shown(report?.spool?.lost_windows, count), "number"],
-      ["Last contact (UTC)", ({ last_contact_time: time }) => (time ? second(time) : UNKNOWN)],
+      ["Last contact", ({ last_contact_time: time }) => (time ? second(time) : UNKNOWN)],
     ],
     sensors.toSorted((a, b) => Number(needsAttention(b)) - Number(needsAttention(a))),
-    (sensor) =>
-      troubles(sensor).length > 0 &&
-      h(
-        "div",
-        { class: "stack tight" },
-        troubles(sensor).map((text) => callout("warn", h("span", {}, prose(text)))),
-      ),
+    {
+      detail: (sensor) =>
+        troubles(sensor).length > 0 &&
+        h(
+          "div",
+          { class: "stack tight" },
+          troubles(sensor).map((text) => callout("warn", h("span", {}, prose(text)))),
+        ),
+    },
   );
 }
 
@@ -65,7 +68,7 @@ export function rolloutNotice({ rollout }) {
 }
 
 /**
- * For the overview.
+ * For the health page.
  * @param {v1.FleetStatus} fleet
  */
 export function fleetSummary(fleet) {

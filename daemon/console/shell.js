@@ -1,20 +1,34 @@
 // The frame around the pages: it picks one by the address, and keeps it up to date.
 import { alertsPage } from "./alerts_page.js";
-import { getStatus, hasCode } from "./api.js";
+import { get, getStatus, hasCode } from "./api.js";
+import { decisionsPage } from "./decisions_page.js";
 import { fill, h } from "./dom.js";
-import { count, second, words } from "./format.js";
-import { labelPage } from "./label_page.js";
+import { count, words } from "./format.js";
+import { healthPage } from "./health_page.js";
+import { hostPage, peerPage, searchPage } from "./history_pages.js";
+import { incidentPage } from "./incident_page.js";
+import { incidentsPage } from "./incidents_page.js";
+import { handleKey } from "./keys.js";
 import { modelsPage } from "./models_page.js";
 import { explain } from "./notices.js";
-import { overviewPage } from "./overview_page.js";
 import { proposalsPage } from "./proposals_page.js";
+import { questionsPage } from "./questions_page.js";
+import { currentRoute, href } from "./route.js";
 import { needsAttention, sensorsPage } from "./sensors_page.js";
 import { rightsOf } from "./session.js";
 import { brand } from "./sign_in.js";
-import { button, callout, twoLines } from "./widgets.js";
+import { disagreementsOf } from "./teamwork.js";
+import { second, showsUtc, toggleUtc, zoneName } from "./time.js";
+import { trafficHealth } from "./traffic.js";
+import { forgetUndo } from "./triage.js";
+import { button, callout, quiet, twoLines } from "./widgets.js";
+
+/** @import { Keys } from "./keys.js" */
+/** @import { Route } from "./route.js" */
 
 /**
  * @typedef {object} Context
+ * @property {string} me the token's name
  * @property {{label: boolean, operate: boolean}} may
  * @property {() => Promise<void>} refresh polls at once, and never fails
  */
@@ -22,44 +36,85 @@ import { button, callout, twoLines } from "./widgets.js";
 /**
  * @typedef {object} Page
  * @property {HTMLElement} element
- * @property {(status: v1.DaemonStatus, id?: number) => Promise<unknown>} update is called at each
- *     poll, with the number that ends the address. Calls never overlap.
- * @property {Record<string, () => unknown>} [keys] by their lower-case names
+ * @property {(status: v1.DaemonStatus, teamwork?: v1.Teamwork) => Promise<unknown>} update is
+ *     called at each poll. Calls never overlap.
+ * @property {Keys} [keys]
+ * @property {() => string | undefined} [question] the flow id of the one on the screen
+ * @property {() => void} [leave]
+ */
+
+/**
+ * @typedef {object} Place
+ * @property {string} name in the address
+ * @property {string} [menu] its entry, if it has one
+ * @property {(context: Context, route: Route) => Page} open
+ * @property {boolean} [stays] whether it follows the address by itself, instead of opening anew
  */
 
 const POLL_MS = 3000;
 
-/** @type {{name: string, open: (context: Context) => Page}[]} */
-const PAGES = [
-  { name: "overview", open: overviewPage },
-  { name: "label", open: labelPage },
-  { name: "proposals", open: proposalsPage },
-  { name: "alerts", open: alertsPage },
-  { name: "models", open: modelsPage },
-  { name: "sensors", open: sensorsPage },
+/** @type {Place[]} */
+const PLACES = [
+  {
+    name: "incidents",
+    menu: "Incidents",
+    open: (context, route) => (route.id ? incidentPage : incidentsPage)(context, route),
+  },
+  { name: "questions", menu: "Questions", open: questionsPage },
+  { name: "decisions", menu: "Decisions", open: decisionsPage },
+  { name: "alerts", menu: "Alerts", open: alertsPage },
+  { name: "health", menu: "Health", open: healthPage },
+  { name: "proposals", menu: "Model changes", open: proposalsPage, stays: true },
+  { name: "models", menu: "Models", open: modelsPage },
+  { name: "sensors", menu: "Sensors", open: sensorsPage },
+  { name: "hosts", open: hostPage },
+  { name: "peers", open: peerPage },
+  { name: "search", open: searchPage },
 ];
 
 /**
  * A fleet's sensor has nothing to show but itself.
  * @param {v1.DaemonStatus | undefined} status
  */
-function pagesOf(status) {
-  return PAGES.filter(({ name }) =>
-    name === "sensors" ? status?.fleet : status?.role !== "sensor",
+function menuOf(status) {
+  return PLACES.filter(
+    ({ name, menu }) => menu && (name === "sensors" ? status?.fleet : status?.role !== "sensor"),
   );
 }
 
+function searchForm() {
+  const input = h("input", {
+    type: "search",
+    name: "search",
+    placeholder: "Address or name",
+    "aria-label": "Search for an address, a network, a name, a port or an incident",
+    autocomplete: "off",
+    spellcheck: "false",
+  });
+  const form = h("form", { class: "search", role: "search" }, input);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (input.value.trim()) location.hash = href("search", input.value.trim());
+    input.value = "";
+  });
+  return form;
+}
+
 export class Shell {
+  #search = searchForm();
   #links = h("nav", { "aria-label": "Pages" });
   #serving = h("div", { class: "serving" });
+  #zone = h("div", { class: "zone" });
   #trouble = h("div", { role: "alert" });
   #main = h("main", { tabindex: -1 });
   #context;
   #refused;
-  /** @type {{name: string, page: Page, id?: number} | undefined} */
+  /** @type {{place: Place, page: Page} | undefined} */
   #shown;
   /** @type {v1.DaemonStatus | undefined} */
   #status;
+  /** @type {v1.Teamwork | undefined} */
+  #teamwork;
   /** @type {v1.Time | undefined} */
   #updated;
   #polls = Promise.resolve();
@@ -70,7 +125,7 @@ export class Shell {
    * @param {{signedOut: () => void, refused: () => void}} on
    */
   constructor(caller, { signedOut, refused }) {
-    this.#context = { may: rightsOf(caller), refresh: () => this.refresh() };
+    this.#context = { me: caller.name, may: rightsOf(caller), refresh: () => this.refresh() };
     this.#refused = refused;
     const account = h(
       "div",
@@ -78,27 +133,19 @@ export class Shell {
       twoLines(caller.name, words(caller.role)),
       button("Sign out", signedOut, { class: "small" }),
     );
+    const rail = [brand(), this.#search, this.#links, this.#serving, this.#zone, account];
     this.element = h(
       "div",
       { class: "shell" },
-      h("header", { class: "rail" }, brand(), this.#links, this.#serving, account),
+      h("header", { class: "rail" }, rail),
       h("div", { class: "sheet" }, this.#trouble, this.#main),
     );
   }
 
   navigate() {
-    const [, wanted, id] = /^#\/([a-z]+)(?:\/(\d{1,15}))?$/.exec(location.hash) ?? [];
-    const { name, open } = PAGES.find((page) => page.name === wanted) ?? PAGES[0];
-    const page = name === this.#shown?.name ? this.#shown.page : open(this.#context);
-    if (page !== this.#shown?.page) {
-      document.querySelector("dialog")?.close();
-      document.title = `${words(name)} · driftgate`;
-      this.#main.replaceChildren(page.element);
-      this.#main.focus({ preventScroll: true });
-    }
+    const place = PLACES.find(({ name }) => name === currentRoute().name) ?? PLACES[0];
+    if (place !== this.#shown?.place || !place.stays) this.#open(place);
     scrollTo(0, 0);
-    this.#shown = { name, page, id: Number(id) || undefined };
-    this.#drawRail();
     void this.refresh();
   }
 
@@ -109,37 +156,56 @@ export class Shell {
 
   /** @param {KeyboardEvent} event */
   press(event) {
-    // A key that is held down must not answer flows that nobody has seen.
-    if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (document.querySelector("dialog[open]")) return;
-    const action = this.#shown?.page.keys?.[event.key.toLowerCase()];
-    if (!action) return;
-    event.preventDefault();
-    action();
+    handleKey(event, {
+      ...this.#shown?.page.keys,
+      "/": ["Search", () => this.#search.querySelector("input")?.focus()],
+    });
   }
 
   stop() {
     clearTimeout(this.#timer);
     this.#shown = undefined;
+    forgetUndo();
+  }
+
+  /** @param {Place} place */
+  #open(place) {
+    const route = currentRoute();
+    this.#shown?.page.leave?.();
+    document.querySelector("dialog")?.close();
+    document.title = [route.id, place.menu, "driftgate"].filter(Boolean).join(" · ");
+    this.#shown = { place, page: place.open(this.#context, route) };
+    this.#main.replaceChildren(this.#shown.page.element);
+    this.#main.focus({ preventScroll: true });
+    this.#drawRail();
   }
 
   async #poll() {
     clearTimeout(this.#timer);
-    if (!this.#shown) return;
+    const shown = this.#shown;
+    if (!shown) return;
     try {
       this.#status = await getStatus();
-      if (this.#status.role === "sensor" && this.#shown?.name !== "sensors")
-        return location.replace("#/sensors");
+      if (this.#status.role !== "sensor")
+        this.#teamwork = await get("teamwork", { flow_id: shown.page.question?.() });
+      else if (shown.place.name !== "sensors") return location.replace(href("sensors"));
       this.#drawRail();
-      await this.#shown?.page.update(this.#status, this.#shown.id);
+      // Whatever replaced the page has queued a poll of its own.
+      if (shown !== this.#shown) return;
+      await shown.page.update(this.#status, this.#teamwork);
       this.#updated = new Date().toISOString();
       fill(this.#trouble);
     } catch (error) {
       if (this.#shown && hasCode(error, "unauthenticated")) return this.#refused();
-      const age = this.#updated && ` What you see is from ${second(this.#updated)} UTC.`;
+      const age = this.#updated && [" What you see is from ", second(this.#updated), "."];
+      const advice = hasCode(error, "unreachable") && [
+        " If this lasts, run ",
+        h("code", {}, "systemctl status driftgated"),
+        " on its machine.",
+      ];
       fill(
         this.#trouble,
-        callout("bad", h("span", {}, explain(error), age, " The console keeps trying.")),
+        callout("bad", h("span", {}, explain(error), age, " The console keeps trying.", advice)),
       );
     }
     if (!document.hidden) this.#timer = setTimeout(() => this.refresh(), POLL_MS);
@@ -147,27 +213,46 @@ export class Shell {
 
   #drawRail() {
     const status = this.#status;
+    const disputes = disagreementsOf(this.#teamwork, this.#context.me).length;
     /** @type {Record<string, number | undefined>} */
     const waiting = {
-      label: status?.open_label_requests,
+      incidents: status?.incidents && status.incidents.high + status.incidents.medium,
+      questions: status?.open_label_requests,
       proposals: Number(status?.state === "awaiting_approval"),
       sensors: status?.fleet?.sensors.filter(needsAttention).length,
     };
     fill(
       this.#links,
-      pagesOf(status).map(({ name }) =>
+      menuOf(status).map(({ name, menu }) =>
         h(
           "a",
-          { href: `#/${name}`, "aria-current": name === this.#shown?.name && "page" },
-          words(name),
+          { href: href(name), "aria-current": name === this.#shown?.place.name && "page" },
+          menu,
           Boolean(waiting[name]) &&
             h("span", { class: "tally", title: "Needs attention" }, count(waiting[name])),
         ),
       ),
+      disputes > 0 &&
+        h(
+          "a",
+          { href: href("questions"), class: "dispute" },
+          "Disagreements",
+          h("span", { class: "tally" }, count(disputes)),
+        ),
+    );
+    const switchZone = () => {
+      toggleUtc();
+      if (this.#shown) this.#open(this.#shown.place);
+      void this.refresh();
+    };
+    fill(
+      this.#zone,
+      quiet(`Times: ${zoneName()}`),
+      button("UTC", switchZone, { class: "small", "aria-pressed": String(showsUtc()) }),
     );
     if (!status) return;
-    const model = status.incumbent ? `Model ${status.incumbent.version}` : "No model";
-    const without = status.role === "sensor" ? "Waiting for one" : "Learning a baseline";
-    fill(this.#serving, twoLines(model, status.incumbent ? words(status.state) : without));
+    const model = status.incumbent ? `Model ${status.incumbent.version}` : "No model yet";
+    const { tone, title } = trafficHealth(status);
+    fill(this.#serving, h("i", { class: `lamp ${tone}` }), twoLines(title, model));
   }
 }

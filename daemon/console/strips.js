@@ -1,5 +1,7 @@
-// The strips of the timeline: plots by Chart.js on one horizontal axis, and links above them.
-import { h, svg } from "./dom.js";
+// The strips of the timeline: plots on one horizontal axis, and links above them.
+import { chart, svg } from "./dom.js";
+import { percent } from "./format.js";
+import { MINUTE_MS, timeTicks } from "./time.js";
 
 /**
  * @typedef {object} Series
@@ -17,14 +19,12 @@ import { h, svg } from "./dom.js";
  * @property {string} absent what to say if there is no value at all
  */
 
-const MINUTE = 60_000;
-const DAY = 1440 * MINUTE;
-const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720, 1440].map((n) => n * MINUTE);
+const [LEFT, RIGHT] = [56, 20];
 
 const LOOKS = {
-  first: { colour: "--accent", borderWidth: 1.75, borderDash: [] },
-  second: { colour: "--second", borderWidth: 2.25, borderDash: [2, 3] },
-  limit: { colour: "--warn", borderWidth: 1.25, borderDash: [4, 4] },
+  first: { colour: "--accent", size: 1.75, dash: [] },
+  second: { colour: "--second", size: 2.25, dash: [2, 3] },
+  limit: { colour: "--warn", size: 1.25, dash: [4, 4] },
 };
 
 const GLYPHS = {
@@ -32,9 +32,6 @@ const GLYPHS = {
   committed: "M0-5.5 5.5 0 0 5.5-5.5 0Z",
   rolled_back: "M-5.5 0 4.5-5.5V5.5Z",
 };
-
-/** @param {string} name of theme.css */
-const colourOf = (name) => getComputedStyle(document.body).getPropertyValue(name).trim();
 
 /**
  * @param {v1.TimelineMark["state"]} state
@@ -55,39 +52,23 @@ export function glyph(state, x, y) {
  * Places windows by their time. Where that cannot tell them apart, as when a table without times
  * was sent or an old capture followed a newer one, it places them by their number.
  * @param {v1.WindowSummary[]} points at least one
+ * @param {number} width in pixels
  */
-export function windowAxis(points) {
+export function windowAxis(points, width) {
   const times = points.map(({ end }) => Date.parse(end));
-  const slack = 5 * MINUTE; // Sensors' windows arrive a little out of order.
+  const slack = 5 * MINUTE_MS; // Sensors' windows arrive a little out of order.
   const byTime =
-    Math.max(...times) - times[0] >= 2 * MINUTE &&
+    Math.max(...times) - times[0] >= 2 * MINUTE_MS &&
     times.every((time, i) => i === 0 || time > times[i - 1] - slack);
   const places = byTime ? times : points.map(({ number }) => number);
   const min = Math.min(...places);
   const max = Math.max(...places, min + 1);
-  /** @param {number} place */
-  function label(place) {
-    if (!byTime) return `#${place}`;
-    const time = new Date(place).toISOString();
-    return place % DAY === 0 ? time.slice(5, 10) : time.slice(11, 16);
-  }
   return {
     places,
-    min,
-    max,
-    label,
-    /**
-     * Chart.js knows round numbers, but round times only with a date library.
-     * @param {{ticks: {value: number}[]}} scale
-     */
-    roundTimes(scale) {
-      if (!byTime) return;
-      const least = (max - min) / Math.max(2, scale.ticks.length - 1);
-      const step = TIME_STEPS.find((span) => span >= least) ?? DAY * Math.ceil(least / DAY);
-      scale.ticks = [];
-      for (let value = Math.ceil(min / step) * step; value <= max; value += step)
-        scale.ticks.push({ value });
-    },
+    width,
+    scale: { min, max, ticks: byTime ? timeTicks(min, max, Math.max(2, width / 90)) : undefined },
+    /** @param {number} place */
+    pixelOf: (place) => LEFT + ((width - LEFT - RIGHT) * (place - min)) / (max - min),
     /** @param {v1.TimelineMark} mark */
     ofMark({ time, window }) {
       const place = byTime ? (time ? Date.parse(time) : min) : window;
@@ -96,108 +77,69 @@ export function windowAxis(points) {
   };
 }
 
+/** @param {Plot} plot */
+export function isEmpty({ series }) {
+  return series.every(({ values }) => values.every((value) => value === undefined));
+}
+
 /**
  * @param {Plot} plot
  * @param {Axis} axis
  * @param {v1.TimelineMark[]} marks
- * @param {{width: number, labelled: boolean}} layout with labels under the horizontal axis or not
+ * @param {boolean} labelled whether the horizontal axis is written below it
  */
-export function plotStrip({ series, format, top, absent }, axis, marks, { width, labelled }) {
-  const known = series.some(({ values }) => values.some((value) => value !== undefined));
-  const color = colourOf("--quiet");
-  /** @type {number | undefined} */
-  let cursor;
-  /** @param {Chart} chart */
-  function drawVerticals({ ctx, chartArea, scales }) {
-    const swaps = marks.filter(({ state }) => state !== "collecting");
-    const lines = swaps.map((mark) => ({
-      place: axis.ofMark(mark),
-      fill: mark.state === "committed" ? `${colourOf("--busy")}30` : `${colourOf("--bad")}80`,
-    }));
-    if (cursor !== undefined) lines.push({ place: cursor, fill: colourOf("--ink") });
-    for (const { place, fill } of lines) {
-      ctx.fillStyle = fill;
-      ctx.fillRect(scales.x.getPixelForValue(place) - 0.5, chartArea.top, 1, chartArea.height);
-    }
-  }
-  const canvas = h("canvas", { width, height: labelled ? 128 : 104, "aria-hidden": "true" });
-  const chart = new Chart(canvas, {
-    type: "line",
-    data: {
-      datasets: series.map(({ look, values }) => ({
-        ...LOOKS[look],
-        borderColor: colourOf(LOOKS[look].colour),
-        data: values.map((y, i) => ({ x: axis.places[i], y: y ?? null })),
-        // A lone value would not show as a line.
-        pointRadius: values.map((_, i) => ((values[i - 1] ?? values[i + 1]) === undefined ? 1 : 0)),
-      })),
-    },
-    options: {
-      responsive: false,
-      animation: false,
-      events: [],
-      // With these margins and the width of the scale, every strip has the same horizontal axis.
-      layout: { autoPadding: false, padding: { top: 4, bottom: 4, right: 20 } },
-      plugins: { legend: false, subtitle: { display: !known, text: absent, color } },
-      scales: {
-        x: {
-          type: "linear",
-          min: axis.min,
-          max: axis.max,
-          display: labelled,
-          grid: { display: false, drawBorder: false },
-          ticks: {
-            callback: axis.label,
-            color,
-            precision: 0,
-            includeBounds: false,
-            maxTicksLimit: width / 90 + 2,
-          },
-          afterBuildTicks: axis.roundTimes,
-          afterFit: (/** @type {object} */ x) =>
-            Object.assign(x, { paddingLeft: 0, paddingRight: 0 }),
-        },
-        y: {
-          beginAtZero: true,
-          max: top,
-          grid: { color: colourOf("--line"), drawBorder: false, drawTicks: false },
-          ticks: { display: known, color, maxTicksLimit: 4, padding: 8, callback: format },
-          afterFit: (/** @type {object} */ y) => Object.assign(y, { width: 56 }),
-        },
-      },
-    },
-    plugins: [{ afterDraw: drawVerticals }],
+export function plotStrip(plot, axis, marks, labelled) {
+  /** @type {(state: string, colour: string, opacity: number) => kit.Layer} */
+  const swaps = (state, colour, opacity) => ({
+    shape: "rules",
+    colour,
+    opacity,
+    points: marks.filter((mark) => mark.state === state).map((mark) => ({ x: axis.ofMark(mark) })),
   });
-  return {
-    canvas,
-    /** @param {number} place on the axis */
-    pixelOf: (place) => chart.scales.x.getPixelForValue(place),
-    /** @param {number | undefined} place */
-    moveCursor(place) {
-      cursor = place;
-      chart.draw();
-    },
-    destroy: () => chart.destroy(),
+  /** @type {kit.Layer[]} */
+  const lines = plot.series.map((series) => ({
+    shape: "line",
+    ...LOOKS[series.look],
+    points: series.values.map((y, i) => ({ x: axis.places[i], y })),
+  }));
+  const values = plot.series.flatMap((series) => series.values.filter((y) => y !== undefined));
+  const known = values.length > 0;
+  /** @type {Intl.NumberFormatOptions} */
+  const format = {
+    style: plot.format === percent ? "percent" : "decimal",
+    maximumSignificantDigits: 3,
   };
+  return chart({
+    height: (known ? 104 : 4) + (labelled ? 24 : 0),
+    margins: [LEFT, RIGHT],
+    x: { ...axis.scale, labelled },
+    y: {
+      min: Math.min(0, ...values) < 0 ? undefined : 0,
+      max: plot.top,
+      labelled: known,
+      grid: known,
+      format,
+    },
+    layers: [swaps("committed", "--busy", 0.2), swaps("rolled_back", "--bad", 0.5), ...lines],
+  });
 }
 
 /**
  * Openings are on one line and swaps on another, since one often follows the other at once.
- * @param {number} width
+ * @param {Axis} axis
  * @param {v1.TimelineMark[]} marks
- * @param {(mark: v1.TimelineMark) => number} pixelOf
  * @param {(mark: v1.TimelineMark) => string} describe
  */
-export function markStrip(width, marks, pixelOf, describe) {
+export function markStrip(axis, marks, describe) {
   return svg(
     "svg",
-    { width, height: 32, "aria-hidden": "true" },
+    { width: axis.width, height: 32, "aria-hidden": "true" },
     marks.map((mark) =>
       svg(
         "a",
         { href: `#/proposals/${mark.proposal_id}`, tabindex: -1 },
         svg("title", {}, describe(mark)),
-        glyph(mark.state, pixelOf(mark), mark.state === "collecting" ? 7 : 23),
+        glyph(mark.state, axis.pixelOf(axis.ofMark(mark)), mark.state === "collecting" ? 7 : 23),
       ),
     ),
   );

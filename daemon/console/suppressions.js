@@ -1,9 +1,11 @@
 // Suppressions: making one from an alert, listing them and ending them.
 import { list, post } from "./api.js";
 import { ask, choice, field, remarkField } from "./dialog.js";
-import { hasPorts, minute } from "./format.js";
+import { hasPorts } from "./format.js";
+import { kindName } from "./kinds.js";
 import { attempt, announce } from "./notices.js";
 import { Pager } from "./pager.js";
+import { clock, HOUR_MS, minute } from "./time.js";
 import { button, mono, note, quiet, table } from "./widgets.js";
 
 /** @import { Context } from "./shell.js" */
@@ -12,11 +14,19 @@ import { button, mono, note, quiet, table } from "./widgets.js";
  * Starts from what all of the alert's flows have in common.
  * @param {v1.Alert} alert
  */
-export function askToSuppress({ flow, grouping, flows, dest_hosts: hosts, dest_ports: ports }) {
+export function askToSuppress({
+  flow,
+  grouping,
+  flows,
+  dest_hosts: hosts,
+  dest_ports: ports,
+  incident,
+}) {
+  const kind = incident?.finding.kind;
   return ask({
     title: "Suppress alerts like this",
     explanation:
-      "Flows that meet every condition raise no alert until it expires. They are still scored, and the model learns nothing from this.",
+      "Flows that meet every condition make no finding and raise no alert until it expires. They are still scored, and the model learns nothing from this.",
     verb: "Suppress",
     fields: [
       field("Source", {
@@ -26,7 +36,7 @@ export function askToSuppress({ flow, grouping, flows, dest_hosts: hosts, dest_p
       }),
       field("Destination", {
         name: "dest",
-        value: hosts === 1 && flow.dest_ip,
+        value: hosts <= 1 && flow.dest_ip,
         placeholder: "Any",
       }),
       field("Destination port", {
@@ -34,7 +44,7 @@ export function askToSuppress({ flow, grouping, flows, dest_hosts: hosts, dest_p
         type: "number",
         min: 0,
         max: 65535,
-        value: ports === 1 && hasPorts(flow) && flow.dest_port,
+        value: ports <= 1 && hasPorts(flow) && flow.dest_port,
         placeholder: "Any",
       }),
       choice("For", "hours", [
@@ -43,6 +53,16 @@ export function askToSuppress({ flow, grouping, flows, dest_hosts: hosts, dest_p
         ["168", "A week"],
         ["720", "30 days"],
       ]),
+      kind &&
+        choice(
+          "Finding",
+          "kind",
+          [
+            [kind, kindName(kind)],
+            ["", "Any"],
+          ],
+          kind,
+        ),
       remarkField("Reason", "reason"),
     ],
     async submit(values) {
@@ -52,11 +72,12 @@ export function askToSuppress({ flow, grouping, flows, dest_hosts: hosts, dest_p
           src: values("src"),
           dest: values("dest"),
           dest_port: values("port") ? Number(values("port")) : undefined,
-          expire_time: new Date(Date.now() + 3_600_000 * Number(values("hours"))),
+          expire_time: new Date(Date.now() + HOUR_MS * Number(values("hours"))),
+          kind: values("kind"),
           reason: values("reason"),
         },
       });
-      return `Suppressed until ${minute(made.expire_time)} UTC.`;
+      return `Suppressed until ${clock(made.expire_time).slice(0, 16)}.`;
     },
   });
 }
@@ -75,12 +96,13 @@ export function suppressionList(context) {
     (token) => list("suppressions", "suppressions", { page_size: 10, page_token: token }),
     (suppressions) =>
       suppressions.length === 0
-        ? note("None is in force.")
+        ? note("None is in force. “Suppress” makes one from an alert.")
         : table(
             [
               ["Source", ({ src }) => orAny(src)],
               ["Destination", ({ dest }) => orAny(dest)],
               ["Port", ({ dest_port: port }) => orAny(port?.toString())],
+              ["Finding", ({ kind }) => (kind ? kindName(kind) : quiet("Any"))],
               ["Expires", ({ expire_time: time }) => minute(time)],
               ["Made by", ({ author }) => author, "wrap"],
               ["Reason", ({ reason }) => reason, "wrap"],

@@ -1,10 +1,11 @@
 // Drift, alert rate and estimated accuracy over time, read out at a cursor.
 import { get } from "./api.js";
 import { fill, h, svg } from "./dom.js";
-import { decimal, minute, percent } from "./format.js";
+import { decimal, percent } from "./format.js";
 import { attempt } from "./notices.js";
-import { glyph, markStrip, plotStrip, windowAxis } from "./strips.js";
-import { button, card, empty, quiet } from "./widgets.js";
+import { glyph, isEmpty, markStrip, plotStrip, windowAxis } from "./strips.js";
+import { clock } from "./time.js";
+import { button, card, empty, note, quiet } from "./widgets.js";
 
 /** @import { Plot } from "./strips.js" */
 
@@ -111,6 +112,8 @@ export function timeline(showAlarm) {
   let shown = [];
   /** @type {number[]} Of each point, on the axis. */
   let places = [];
+  /** @type {number[]} */
+  let pixels = [];
   /** @type {number | undefined} The window at the cursor, which otherwise follows the newest. */
   let pinned;
 
@@ -127,7 +130,7 @@ export function timeline(showAlarm) {
     const model = point.incumbent_version ? `model ${point.incumbent_version}` : "no model";
     fill(
       moment,
-      [`${minute(point.end)} UTC`, model, ...marks.slice(-1).map(describeMark)].join(" · "),
+      [clock(point.end).slice(0, 16), model, ...marks.slice(-1).map(describeMark)].join(" · "),
     );
     for (const { plot, readout, strip } of shown) {
       strip.moveCursor(pinned === undefined ? undefined : places[index]);
@@ -154,24 +157,20 @@ export function timeline(showAlarm) {
 
   function draw() {
     if (data.points.length === 0 || strips.clientWidth === 0) return;
-    const axis = windowAxis(data.points);
-    const { clientWidth } = strips;
+    const axis = windowAxis(data.points, strips.clientWidth);
     places = axis.places;
-    for (const { strip } of shown) strip.destroy();
+    pixels = places.map(axis.pixelOf);
     shown = plotsOf(data.points).map((plot, i, all) => ({
       plot,
       readout: h("div", { class: "legend" }),
-      strip: plotStrip(plot, axis, data.marks, {
-        width: clientWidth,
-        labelled: i === all.length - 1,
-      }),
+      strip: plotStrip(plot, axis, data.marks, i === all.length - 1),
     }));
-    const { pixelOf } = shown[0].strip;
     strips.replaceChildren(
-      markStrip(clientWidth, data.marks, (mark) => pixelOf(axis.ofMark(mark)), describeMark),
+      markStrip(axis, data.marks, describeMark),
       ...shown.flatMap(({ plot, readout, strip }) => [
         h("div", { class: "caption" }, h("h3", {}, plot.title), readout),
-        strip.canvas,
+        isEmpty(plot) ? note(plot.absent) : "",
+        strip,
       ]),
     );
     readOut();
@@ -211,7 +210,7 @@ export function timeline(showAlarm) {
   /** @param {PointerEvent} event */
   function follow(event) {
     const x = event.clientX - strips.getBoundingClientRect().left;
-    const gaps = places.map((place) => Math.abs(shown[0].strip.pixelOf(place) - x));
+    const gaps = pixels.map((pixel) => Math.abs(pixel - x));
     pin(gaps.indexOf(Math.min(...gaps)));
   }
 
@@ -238,14 +237,7 @@ export function timeline(showAlarm) {
     pin(next);
   });
   let width = 0;
-  const dark = matchMedia("(prefers-color-scheme: dark)");
-  dark.addEventListener("change", draw);
   new ResizeObserver(() => {
-    // Chart.js keeps each chart until it is told that the page has gone.
-    if (!strips.isConnected) {
-      dark.removeEventListener("change", draw);
-      for (const { strip } of shown.splice(0)) strip.destroy();
-    }
     if (width === strips.clientWidth) return;
     width = strips.clientWidth;
     requestAnimationFrame(draw);

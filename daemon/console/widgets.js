@@ -15,8 +15,8 @@ export function card(title, aside, ...body) {
 }
 
 /**
- * @param {string} title
- * @param {string} subtitle
+ * @param {Child} title
+ * @param {Child} subtitle
  */
 export function heading(title, subtitle) {
   return h("header", { class: "heading" }, h("h1", {}, title), h("p", {}, subtitle));
@@ -138,7 +138,7 @@ export function labelProgress(name, labels) {
 
 /**
  * @template Item
- * @typedef {[title: string, cell: (item: Item) => Child, kind?: "number" | "wrap" | "controls"]} Column
+ * @typedef {[title: string, cell: (item: Item) => Child, kind?: "number" | "wrap" | "controls" | "tick"]} Column
  */
 
 /**
@@ -146,9 +146,11 @@ export function labelProgress(name, labels) {
  * @template Item
  * @param {Column<Item>[]} columns
  * @param {Item[]} items
- * @param {(item: Item) => Child} [detail] shown across the table, below the item's row
+ * @param {object} [rows]
+ * @param {(item: Item) => Child} [rows.detail] shown across the table, below the item's row
+ * @param {(item: Item) => string} [rows.look] its classes
  */
-export function table(columns, items, detail) {
+export function table(columns, items, { detail, look } = {}) {
   const titles = columns.map(([title, , kind]) =>
     h("th", { scope: "col", class: kind }, h("span", {}, title)),
   );
@@ -158,7 +160,7 @@ export function table(columns, items, detail) {
     );
     const more = detail?.(item);
     return [
-      h("tr", {}, cells),
+      h("tr", { class: look?.(item) }, cells),
       more && h("tr", { class: "detail" }, h("td", { colspan: columns.length }, more)),
     ];
   });
@@ -178,7 +180,30 @@ export function twoLines(first, below) {
   return h("div", { class: "two-lines" }, h("div", {}, first), below && quiet(below));
 }
 
-/** @param {number} id */
-export function proposalLink(id) {
-  return h("a", { href: `#/proposals/${id}` }, `Proposal ${id}`);
+/**
+ * A row of headline figures.
+ * @param {[name: string, value: Child, remark?: Child][]} entries
+ */
+export function figures(entries) {
+  return h(
+    "dl",
+    { class: "card figures" },
+    entries.map(([name, value, remark]) =>
+      h("div", {}, h("dt", {}, name), h("dd", {}, twoLines(value, remark))),
+    ),
+  );
+}
+
+/**
+ * A card that opens on a click. It must stand outside what `fill` replaces, or it would shut.
+ * @param {string} title
+ * @param {Children} body
+ */
+export function folded(title, ...body) {
+  return h(
+    "details",
+    { class: "card" },
+    h("summary", {}, title),
+    h("div", { class: "stack" }, body),
+  );
 }

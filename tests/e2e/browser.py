@@ -2,14 +2,17 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from harness import TIMEOUT
 from selenium import webdriver
 from selenium.common import exceptions
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
+AXE = Path(__file__).parents[2] / "tools/console/node_modules/axe-core/axe.min.js"
 # What comes of touching a page in the moment that it is redrawn.
 REDRAWING = [
     exceptions.ElementClickInterceptedException,
@@ -71,7 +74,7 @@ class Browser:
         def clicked():
             scope = "//dialog" if self.all("dialog") else ""
             named = f'@aria-label="{name}" or (not(@aria-label) and text()="{name}")'
-            path = f"{scope}//*[self::a or self::button or self::summary][{named}]"
+            path = f"{scope}//*[self::a or self::button or self::summary or self::input][{named}]"
             controls = self.driver.find_elements(By.XPATH, path)
             if controls:
                 controls[0].click()
@@ -88,14 +91,64 @@ class Browser:
             if field.tag_name == "select":
                 Select(field).select_by_visible_text(value)
             else:
-                field.clear()
-                field.send_keys(value)
+                field.send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, value)
 
     def confirm(self, verb, **values):
         """Fills in the open dialog and sends it."""
         self.fill(**values)
         self.click(verb)
         self.until(lambda: not self.all("dialog"), "end of the dialog")
+
+    def go(self, page):
+        self.driver.execute_script("location.hash = arguments[0]", f"#/{page}")
+
+    def poll(self):
+        """As on returning to the tab, the console asks for news at once."""
+        self.driver.execute_script("document.dispatchEvent(new Event('visibilitychange'))")
+
+    def settle(self):
+        """Waits until the last action is over, so that keys are taken again."""
+        self.until(lambda: not self.all("[aria-busy=true]"), "end of the action")
+
+    def open_window(self):
+        """Goes on in a new window, which has a session of its own. Returns the one before."""
+        before = self.driver.current_window_handle
+        self.driver.switch_to.new_window("window")
+        return before
+
+    def emulate(self, dark, width):
+        scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [scheme]})
+        screen = {"width": width, "height": 1000, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+
+    def set_zone(self, name):
+        self.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": name})
+
+    def reset(self):
+        """Leaves one blank window, as it was at first."""
+        for handle in self.driver.window_handles[1:]:
+            self.driver.switch_to.window(handle)
+            self.driver.close()
+        self.driver.switch_to.window(self.driver.window_handles[0])
+        self.driver.get("about:blank")
+        self.emulate(dark=False, width=1400)
+        self.set_zone("")
+
+    def scrolls_sideways(self):
+        script = "const page = document.documentElement; return page.scrollWidth > page.clientWidth"
+        return self.driver.execute_script(script)
+
+    def barriers(self):
+        """What axe rates as serious or critical on the page."""
+        if not AXE.exists():
+            raise RuntimeError("axe-core is missing; run `tools/console/install`")
+        if not self.driver.execute_script("return 'axe' in window"):
+            self.driver.execute_script(AXE.read_text())
+        script = """axe.run({resultTypes: ["violations"]}).then(({violations}) => arguments[0](
+            violations.filter(({impact}) => impact === "serious" || impact === "critical")
+                .map(({id, nodes}) => `${id}: ${nodes[0].html}: ${nodes[0].failureSummary}`)));"""
+        return self.driver.execute_async_script(script)
 
     def faults(self):
         """Uncaught errors, breaches of the content policy and failed requests, since last asked."""

@@ -1,4 +1,4 @@
-"""The console in a real browser, against a real daemon."""
+"""Questions, models and alerts in a real browser, against a real daemon."""
 
 import os
 import pty
@@ -8,15 +8,16 @@ import subprocess
 import unittest
 
 from browser import Browser
+from console_case import SETTINGS as CONSOLE_SETTINGS
+from console_case import ConsoleCase, flags, markup
 from driftgate.v1 import flow_pb2, label_pb2, label_service_pb2, model_service_pb2
 from fleet import FleetCase
-from harness import BIN, TIMEOUT, Case, batch_of, synthetic_rows
+from harness import BIN, TIMEOUT, batch_of, synthetic_rows, until
 from month import restart_a_month_later
 from selenium.webdriver.common.keys import Keys
 
 SETTINGS = {
-    "http.listen": "127.0.0.1:0",
-    "api.calls_per_second": 10000,
+    **CONSOLE_SETTINGS,
     "gate.probe_size": 12,
     "alerts.group_seconds": 1,
     "window.seconds": 0,
@@ -24,34 +25,19 @@ SETTINGS = {
 KEYS = {flow_pb2.LABEL_BENIGN: "b", flow_pb2.LABEL_ATTACK: "a"}
 
 
-def markup(name):
-    return f"<img src=x onerror=alert(1)><b id={name}>"
-
-
-class ConsoleTest(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.driver.quit)
-
-    def tearDown(self):
-        self.browser.driver.get("about:blank")
-        self.assertEqual(self.browser.faults(), [])
-
+class ConsoleTest(ConsoleCase):
     def serve(self, settings=None, column="b"):
         """Starts a daemon whose model misses the attack that stands out in `column`."""
         self.column = column
         self.sent = 0
         settings = {**SETTINGS, **(settings or {})}
-        flags = [part for key, value in settings.items() for part in ("--set", f"{key}={value}")]
-        self.daemon = self.start("--model", self.train(self.rows(1500, False)), *flags)
-        self.address = f"http://{self.daemon.status().http_address}/"
+        self.attach(self.start("--model", self.train(self.rows(1500, False)), *flags(settings)))
 
     def rows(self, count, new_attack):
         rows = synthetic_rows(count, self.sent, new_attack)
         return [{self.column if k == "b" else k: v for k, v in row.items()} for row in rows]
 
-    def send(self, new_attack=True):
+    def send(self, new_attack=True, timed=True):
         """A window of flows from 32 hosts, ten to a second."""
         rows = self.rows(256, new_attack)
         batch = batch_of(rows)
@@ -59,8 +45,9 @@ class ConsoleTest(Case):
             self.sent += 1
             flow.src_ip, flow.src_port = f"10.0.0.{self.sent % 32}", 1024 + self.sent
             flow.dest_ip, flow.dest_port, flow.proto = "10.0.1.1", 22, 6
-            flow.start.FromMilliseconds(1_767_600_000_000 + 100 * self.sent)
-            flow.end.CopyFrom(flow.start)
+            if timed:
+                flow.start.FromMilliseconds(1_767_600_000_000 + 100 * self.sent)
+                flow.end.CopyFrom(flow.start)
         (reply,) = self.daemon.flows.ScoreFlows(iter([batch]))
         for verdict, row in zip(reply.verdicts, rows):
             self.daemon.truth[verdict.flow_id] = flow_pb2.Label.Value("LABEL_" + row["Label"])
@@ -76,13 +63,6 @@ class ConsoleTest(Case):
         while not self.daemon.pending():
             self.send()
 
-    def token(self, role):
-        return self.json("tokens", "create", f"the-{role}", "--role", role)["secret"]
-
-    def sign_in(self, role, page):
-        self.browser.driver.get(f"{self.address}#token={self.token(role)}")
-        self.browser.click(page)
-
     def labels(self, author):
         labels, token = {}, None
         while token != "":
@@ -94,13 +74,8 @@ class ConsoleTest(Case):
 
     def see_flow(self, request):
         """Waits until the flow is shown and keys are taken."""
-        ready = ".request:not(:has([aria-busy=true]))"
-        self.browser.see(f"{request.flow_id}\n", ready)
-
-    def expect_failed_requests(self):
-        self.browser.driver.get("about:blank")
-        for fault in self.browser.faults():
-            self.assertIn("Failed to load resource", fault)
+        ready = f".request:not(:has([aria-busy=true])) [data-question='{request.flow_id}']"
+        self.browser.until(lambda: self.browser.all(ready), f"question {request.flow_id}")
 
     def test_an_analyst_answers_a_probe_by_keyboard_and_the_model_version_rises(self):
         self.serve()
@@ -109,8 +84,8 @@ class ConsoleTest(Case):
         browser.driver.get(self.address)
         browser.see("Sign in")
         browser.press(self.token("analyst") + Keys.ENTER)
-        browser.see("Model 1 is serving")
-        browser.click("Label")
+        browser.see("Model 1", ".serving")
+        browser.click("Questions")
 
         # The host's other flows include alerts, and nothing says which.
         self.see_flow(probe[0])
@@ -121,15 +96,18 @@ class ConsoleTest(Case):
             self.see_flow(request)
             browser.press(KEYS[self.daemon.truth[request.flow_id]])
         browser.see("Model 2", ".serving")
-        browser.see("Nothing to label")
+        browser.see("Nothing to answer")
         truth = {request.flow_id: self.daemon.truth[request.flow_id] for request in probe}
         self.assertEqual(self.labels("the-analyst"), truth)
 
-        browser.click("Overview")
+        browser.click("Health")
         browser.see("Model 2 is serving")
+        browser.click("Statistics")
         browser.until(lambda: browser.all(".strips .glyph.committed"), "mark of the commit")
-        browser.click("Proposals")
+        browser.click("Model changes")
         browser.see("Model 2 replaced model 1.")
+        browser.see(f"To test it: the-analyst ({len(probe)})")
+        browser.see("To train it: py (")
         self.assertEqual(browser.text("main .toolbar button"), "")
 
     def test_undo_goes_back_and_the_new_answer_supersedes(self):
@@ -137,7 +115,7 @@ class ConsoleTest(Case):
         self.drift_until_probe()
         browser = self.browser
         first, second, third = self.daemon.probe().requests[:3]
-        self.sign_in("analyst", "Label")
+        self.sign_in("analyst", "Questions")
         steps = [(first, "a"), (second, "u"), (third, "z"), (second, "z"), (first, "b")]
         for shown, key in steps + [(second, Keys.ESCAPE)]:
             self.see_flow(shown)
@@ -150,16 +128,53 @@ class ConsoleTest(Case):
         decision = self.daemon.probe().decision
         self.assertEqual((decision.benign, decision.attack, decision.unsure), (1, 0, 1))
 
+    def test_two_analysts_get_different_questions_and_both_see_a_disagreement(self):
+        self.serve()
+        self.drift_until_probe()
+        browser = self.browser
+        first, second, third = self.daemon.probe().requests[:3]
+        self.sign_in("analyst", "Questions", name="kim")
+        self.see_flow(first)
+        kim = browser.open_window()
+        self.sign_in("analyst", "Questions", name="lee")
+        self.see_flow(second)
+        browser.see("kim", "table")
+
+        # A restart forgets the holds, so that lee is handed what is still on kim's screen.
+        self.daemon.stop()
+        self.start_again()
+        browser.press("s")
+        self.see_flow(first)
+        browser.press("a")
+        self.see_flow(third)
+        lee = browser.driver.current_window_handle
+        browser.driver.switch_to.window(kim)
+        browser.poll()
+        browser.see("has been answered or withdrawn")
+        browser.press("b")
+        for window in (kim, lee):
+            browser.driver.switch_to.window(window)
+            browser.see("Disagreements", "nav")
+            self.assertRegex(browser.text(".opinion"), r"Benign kim .*in force\nAttack lee")
+            browser.driver.switch_to.window(lee)
+            browser.poll()
+        self.assert_usable()
+        browser.click("Change mine to benign")
+        browser.until(lambda: "Disagreements" not in browser.text(), "end of the disagreement")
+        self.assertEqual(self.labels("lee"), {first.flow_id: flow_pb2.LABEL_BENIGN})
+        self.expect_failed_requests()
+
     def test_a_viewer_cannot_label(self):
         self.serve()
         self.drift_until_probe()
         browser, waiting = self.browser, self.daemon.pending()
-        self.sign_in("viewer", "Label")
+        self.sign_in("viewer", "Questions")
         self.assertNotIn("token", browser.driver.current_url)
         browser.see("Your token may only read")
         browser.press("abur")
         self.assertEqual(browser.all(".answers button, dialog"), [])
-        for page, sign in [("Proposals", "Evidence"), ("Alerts", "10.0.0."), ("Models", "Serving")]:
+        signs = {"Model changes": "prompted", "Alerts": "10.0.0.", "Models": "Serving"}
+        for page, sign in signs.items():
             browser.click(page)
             browser.see(sign, "main")
             self.assertEqual(browser.all("main .toolbar button, .controls button"), [])
@@ -185,30 +200,28 @@ class ConsoleTest(Case):
             label_service_pb2.SubmitLabelsRequest(labels=[label], author=markup("author"))
         )
 
-        def see_as_text(*names):
-            for name in names:
-                browser.see(markup(name))
-            self.assertEqual(browser.all("main img, b[id]"), [])
-
-        self.sign_in("operator", "Overview")
-        see_as_text("file", "column")
-        browser.click("Label")
-        browser.click("Features")
-        see_as_text("author", "column")
+        self.sign_in("operator", "Health")
+        browser.click("Statistics")
+        self.see_as_text("file", "column")
+        browser.click("Questions")
+        browser.click("Details of the flow")
+        self.see_as_text("author", "column")
         browser.press("r")
         browser.confirm("Make the rule", label="Attack", note=markup("note"))
-        see_as_text("note")
-        browser.click("Proposals")
+        browser.click("Decisions")
+        self.see_as_text("note")
+        browser.click("Model changes")
+        browser.click("Statistics")
         browser.click("Reject proposal 1")
         browser.confirm("Reject", reason=markup("reason"))
-        see_as_text("reason", "column")
+        self.see_as_text("reason", "column")
 
     def test_label_all_like_this_makes_a_rule_and_answers_the_flow(self):
         self.serve()
         self.drift_until_probe()
         browser = self.browser
         first, second = self.daemon.probe().requests[:2]
-        self.sign_in("analyst", "Label")
+        self.sign_in("analyst", "Questions")
         self.see_flow(first)
         browser.press("r")
         browser.fill(label="Benign", dest="nowhere")
@@ -223,6 +236,7 @@ class ConsoleTest(Case):
         )
         self.assertGreater(len(self.labels("the-analyst")), 1)
 
+        browser.click("Decisions")
         browser.click("Retract rule 1")
         browser.confirm("Retract")
         browser.see("Retracted")
@@ -234,9 +248,13 @@ class ConsoleTest(Case):
         self.drift_until_probe()
         browser = self.browser
         self.daemon.answer_probe()
-        self.sign_in("operator", "Proposals")
+        self.sign_in("operator")
+        browser.click("See the evidence")
         browser.see("Model 2 has passed the gate")
+        browser.see("Nothing changes until you do")
+        browser.click("Statistics")
         browser.see("Comparability audit")
+        self.assert_usable()
         browser.click("Approve proposal 1")
         browser.confirm("Approve", reason="it finds the new attack")
         browser.see("Model 2", ".serving")
@@ -247,6 +265,7 @@ class ConsoleTest(Case):
         browser.click("Roll back model 2")
         browser.confirm("Roll back")
         browser.see("was later rolled back")
+        browser.see("model 1 took over again")
         self.assertEqual(self.daemon.status().incumbent.version, 1)
 
         # A form that was left open does not act on another model than it names.
@@ -262,7 +281,9 @@ class ConsoleTest(Case):
     def test_alerts_come_a_page_at_a_time_and_are_labelled_and_suppressed(self):
         self.serve()
         browser = self.browser
-        self.send(new_attack=False)
+        # Flows without times belong to no incident.
+        self.send(new_attack=False, timed=False)
+        until(lambda: len(self.json("alerts")["alerts"]) >= 30)
         self.sign_in("analyst", "Alerts")
 
         def shown():
@@ -285,6 +306,7 @@ class ConsoleTest(Case):
 
         browser.click(f"Suppress alerts like {alert}")
         browser.confirm("Suppress", src="10.0.0.0/24", reason="our own scanner")
+        browser.click("Decisions")
         browser.see("our own scanner", "table")
         (made,) = self.json("suppressions")["suppressions"]
         self.assertEqual(
@@ -301,17 +323,19 @@ class ConsoleTest(Case):
         restart_a_month_later(self.daemon)
         browser, address = self.browser, f"http://{self.daemon.status().http_address}/"
         browser.driver.get(f"{address}#token={self.token('operator')}")
+        browser.click("Health")
+        browser.click("Statistics")
         browser.see("Estimated accuracy")
         calls = """return performance.getEntriesByType("resource")
             .filter((call) => call.initiatorType === "fetch")
             .map((call) => [call.encodedBodySize, call.responseEnd - call.requestStart]);"""
         for page, sign in [
             ("Month", "Estimated accuracy"),
-            ("Label", "to 10.0.1.1"),
-            ("Proposals", "Older"),
-            ("Alerts", "None is in force"),
+            ("Questions", "to 10.0.1.1"),
+            ("Model changes", "Older"),
+            ("Alerts", "Older"),
             ("Models", "Serving"),
-            ("Overview", "Estimated accuracy"),
+            ("Health", "About as usual"),
         ]:
             browser.driver.execute_script("performance.clearResourceTimings()")
             browser.click(page)
@@ -331,12 +355,14 @@ class ConsoleTest(Case):
         self.sign_in("viewer", "Alerts")
         browser.see("No alerts")
         self.run_program("tokens", "revoke", "the-viewer")
+        browser.poll()
         browser.see("no longer accepts your token")
         self.assertEqual(browser.driver.execute_script("return sessionStorage.length"), 0)
 
-        self.sign_in("analyst", "Proposals")
+        self.sign_in("analyst", "Model changes")
         browser.see("No proposal yet")
         self.daemon.kill()
+        browser.poll()
         browser.see("does not answer", "[role=alert]")
         self.expect_failed_requests()
 
@@ -352,11 +378,13 @@ class ConsoleTest(Case):
             next(line for line in terminal if "Now you are the analyst" in line)
             link = next(line.strip() for line in terminal if "#token=" in line)
             self.browser.driver.get(link)
+            self.browser.click("Health")
+            self.browser.click("Statistics")
             self.browser.see("Flows scored")
             figure = ".figures > :first-child"
             flows = self.browser.text(figure)
             self.browser.until(lambda: self.browser.text(figure) != flows, "more flows")
-            self.browser.click("Label")
+            self.browser.click("Questions")
             self.browser.see("Community ID")
             self.assertTrue(re.search(r"1:[\w+/]{27}=", self.browser.text(".request")))
             self.browser.press("u")
@@ -384,6 +412,7 @@ class SensorsPageTest(FleetCase):
         table = self.folder / self.write_csv(markup("path"), [{"other": 1, "columns": 2}] * 9)
         self.start_sensor("blind", {"follow.paths": table})
         sign_in(coordinator)
+        browser.click("Health")
         browser.click("2 sensors")
         browser.see(markup("path"), "table")
         browser.see("edge\n\tRunning\t1\t0", "table")

@@ -55,6 +55,7 @@ def add_a_month(db):
         event = status_pb2.Event(sequence=number, message="the traffic has drifted")
         db.execute("REPLACE INTO events VALUES (?, ?)", (number, event.SerializeToString()))
         alert = alert_service_pb2.Alert(id=number, flow=scored.flow, verdict=scored.verdict)
+        alert.start.seconds = alert.end.seconds = began + 1200 * number
         db.execute(
             "REPLACE INTO alerts VALUES (?, ?, ?, ?)",
             (number, 2**62, flow_id, alert.SerializeToString()),

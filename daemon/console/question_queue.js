@@ -1,20 +1,27 @@
-import { list, submitLabel } from "./api.js";
+import { list, post, submitLabel } from "./api.js";
 
 const UNDO_DEPTH = 100;
+const MOST_SKIPPED = 100;
 
 /** @typedef {{request: v1.LabelRequest, label: v1.Answer, rule?: number}} Answered */
 
 /**
- * Which flow is in front of the analyst. The daemon never reopens a request, so undoing goes back
- * to an answered flow, and a new answer supersedes the old one.
+ * Which question is in front of the analyst. The daemon never reopens a request, so undoing goes back
+ * to an answered one, and a new answer supersedes the old one.
  */
-export class LabelQueue {
+export class QuestionQueue {
   /** @type {v1.LabelRequest | undefined} */
   #open;
   /** @type {Answered[]} */
   #answered = [];
   /** The place in #answered that undoing has gone back to; its length if none. */
   #at = 0;
+  /** @type {string[]} */
+  #skipped = [];
+
+  get skipped() {
+    return this.#skipped.length;
+  }
 
   /** @returns {Answered | undefined} */
   get revisited() {
@@ -31,14 +38,27 @@ export class LabelQueue {
   }
 
   /**
-   * Takes the most useful open request. A flow that is being judged is never swapped for another,
-   * lest a key press land on a flow that nobody has seen.
-   * @param {boolean} isJudging
+   * Claims the most useful question that nobody else holds. One that is being judged is never
+   * swapped for another, lest a key press land on something that nobody has seen.
    */
-  async fetch(isJudging) {
-    if (isJudging && this.#open) return;
-    const { items } = await list("label-requests", "requests", { page_size: 1 });
-    this.#open = items[0];
+  async claim() {
+    this.#open ??= (await post("label-requests/claim", { skip: this.#skipped })).request;
+  }
+
+  /** For a viewer, who holds nothing. */
+  async peek() {
+    this.#open = (await list("label-requests", "requests", { page_size: 1 })).items[0];
+  }
+
+  /** Leaves the open question to others. */
+  skip() {
+    if (this.revisited || !this.#open) return;
+    this.#skipped = [...this.#skipped, this.#open.flow_id].slice(-MOST_SKIPPED);
+    this.#open = undefined;
+  }
+
+  forgetSkipped() {
+    this.#skipped = [];
   }
 
   /**
@@ -48,7 +68,7 @@ export class LabelQueue {
   async answer(label, rule) {
     const request = this.current;
     if (!request) return;
-    await submitLabel(request.flow_id, label);
+    await submitLabel(request.flow_id, label, request.activity && "activity");
     if (request === this.#open) this.#open = undefined;
     this.#answered[this.#at] = { request, label, rule: rule ?? this.revisited?.rule };
     this.#at += 1;
