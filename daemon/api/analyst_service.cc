@@ -2,6 +2,7 @@
 
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
+#include "daemon/roles/learner_keeper.h"
 #include "driftgate/v1/analyst_service.grpc.pb.h"
 #include "lib/labels/holds.h"
 #include "lib/labels/opinions.h"
@@ -21,11 +22,17 @@ class AnalystService final : public GuardedService<v1::AnalystService> {
       ASSIGN_OR_RETURN(const std::string analyst, pass.Author(request->author()));
       if (request->skip_size() > kMaxSkipped)
         return InvalidArgument("skip has more than {} flow ids", kMaxSkipped);
-      const std::vector<std::string> skip(request->skip().begin(), request->skip().end());
+      std::vector<std::string> skip(request->skip().begin(), request->skip().end());
       const std::lock_guard lock(mutex_);
       return coordinator().Read([&](const Tables& tables, const Controller&) {
-        if (auto question = holds_.Claim(analyst, skip, tables.requests, WallTime()))
-          *response->mutable_request() = *std::move(question);
+        while (auto question = holds_.Claim(analyst, skip, tables.requests, WallTime())) {
+          backend().learner->Describe(*question, tables.labels);
+          if (!question->has_not_for() || question->not_for() != analyst) {
+            *response->mutable_request() = *std::move(question);
+            break;
+          }
+          skip.push_back(question->flow_id());
+        }
         return absl::OkStatus();
       });
     });

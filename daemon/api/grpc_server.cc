@@ -122,10 +122,10 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ApiAddresses
                                                               SourceHealth& clients) {
   std::unique_ptr<GrpcServer> server(new GrpcServer(backend.access));
   auto& services = server->services_;
-  for (const auto make : {MakeAdminService, MakeAlertService, MakeHistoryService,
-                          MakeIncidentService, MakeLabelService, MakeModelService})
+  for (const auto make :
+       {MakeAdminService, MakeAlertService, MakeAnalystService, MakeAnswerService,
+        MakeHistoryService, MakeIncidentService, MakeLabelService, MakeModelService})
     services.push_back(make(backend));
-  services.push_back(MakeAnalystService(backend));
 
   grpc::ServerBuilder builder;
   SetServerLimits(builder);

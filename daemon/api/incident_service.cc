@@ -1,5 +1,6 @@
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
+#include "daemon/roles/learner_keeper.h"
 #include "driftgate/v1/incident_service.grpc.pb.h"
 
 namespace driftgate {
@@ -70,7 +71,11 @@ class IncidentService final : public GuardedService<v1::IncidentService> {
       ASSIGN_OR_RETURN(action.author, pass.Author(request.author()));
       action.note = request.note();
       ASSIGN_OR_RETURN(incident, backend().incidents.Act(request.id(), action));
-      return absl::OkStatus();
+      if (!action.state) return absl::OkStatus();
+      return backend().learner->Step([&](ActivityLearner& learner, Time now) {
+        AnswerForIncident(incident, action.author, learner, now);
+        return absl::OkStatus();
+      });
     });
   }
 };

@@ -5,6 +5,7 @@
 
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
+#include "daemon/roles/learner_keeper.h"
 #include "driftgate/v1/label_service.grpc.pb.h"
 #include "lib/labels/answers.h"
 #include "lib/labels/bulk_labels.h"
@@ -40,7 +41,7 @@ class LabelService final : public GuardedService<v1::LabelService> {
   grpc::Status ListLabelRequests(grpc::ServerContext* context,
                                  const v1::ListLabelRequestsRequest* request,
                                  v1::ListLabelRequestsResponse* response) override {
-    return Read(context, *request, [&](const Tables& tables, const Controller&) -> absl::Status {
+    const auto list = [&](const Tables& tables, const Controller&) -> absl::Status {
       ASSIGN_OR_RETURN(const int size, PageSize(request->page_size()));
       RequestCursor cursor;
       RETURN_IF_ERROR(ParsePageToken(request->page_token(), cursor.purpose, cursor.id));
@@ -50,9 +51,14 @@ class LabelService final : public GuardedService<v1::LabelService> {
           break;
         }
         cursor = open.cursor;
+        backend().learner->Describe(open.request, tables.labels);
         *response->add_requests() = std::move(open.request);
       }
       return absl::OkStatus();
+    };
+    return Serve(context, *request, [&](const Pass&) {
+      if (request->page_token().empty()) AskAboutLatestFlows(backend());
+      return coordinator().Read(list);
     });
   }
 
@@ -79,6 +85,7 @@ class LabelService final : public GuardedService<v1::LabelService> {
       *probe->mutable_decision() = probing ? open.decision() : trial.probation().decision();
       for (OpenRequest& pending :
            tables.requests.ListOpen(v1::PURPOSE_PROBE, {}, kMaxPageSize, probe->proposal_id())) {
+        backend().learner->Describe(pending.request, tables.labels);
         *probe->add_requests() = std::move(pending.request);
       }
       return absl::OkStatus();
@@ -226,11 +233,14 @@ class LabelService final : public GuardedService<v1::LabelService> {
   template <typename Message, typename Work, typename Response>
   absl::Status Change(const Pass& pass, Message message, Work change, Response& response) {
     ASSIGN_OR_RETURN(*message.mutable_author(), pass.Author(message.author()));
-    return coordinator().Relabel(
+    RETURN_IF_ERROR(coordinator().Relabel(
         [&](Tables& tables, const Controller& controller, Time now) -> absl::Status {
           ASSIGN_OR_RETURN(response, change(message, tables, controller, now));
           return absl::OkStatus();
-        });
+        }));
+    // The labels are on disk, so what fails now is done at a later step.
+    backend().learner->Step().IgnoreError();
+    return absl::OkStatus();
   }
 
   template <typename Request>
@@ -243,6 +253,15 @@ class LabelService final : public GuardedService<v1::LabelService> {
       submission.found = FindLabelledFlows(labels, tables);
       return absl::OkStatus();
     }));
+    const bool widens = std::ranges::any_of(labels, [](const v1::LabelSubmission& label) {
+      return label.scope() > v1::SCOPE_ACTIVITY;
+    });
+    for (const auto& [id, flows] : *submission.found) {
+      for (const v1::ScoredFlow& flow : flows) {
+        if (auto activity = widens ? backend().learner->ActivityOf(flow) : std::nullopt)
+          submission.activities[flow.verdict().flow_id()] = *std::move(activity);
+      }
+    }
     const auto store = [&](const Request& signed_request, Tables& tables, const Controller&,
                            Time now) {
       submission.author = signed_request.author();

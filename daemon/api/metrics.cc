@@ -112,6 +112,13 @@ void AddDetectionMetrics(const v1::DaemonStatus& status, Exposition& out) {
       out.Add("incidents", "Incidents that are open or confirmed.", count,
               {{"severity", severity}});
   }
+  if (const v1::LearningStatus& learning = status.learning(); status.has_learning()) {
+    out.Add("activity_model_version", "The activity model that serves, or 0.",
+            learning.model_version());
+    for (const auto& [label, count] : {std::pair("attack", learning.attack_answers()),
+                                       std::pair("benign", learning.benign_answers())})
+      out.Add("answers", "Answers about activities that are in force.", count, {{"label", label}});
+  }
   if (!status.has_detection()) return;
   const v1::DetectionStatus& detection = status.detection();
   for (const auto& [direction, count] : {std::pair("outbound", detection.outbound_flows()),

@@ -2,7 +2,15 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "daemon/roles/learner_keeper.h"
+
 namespace driftgate {
+
+void AskAboutLatestFlows(const Backend& backend) {
+  // If the store fails, the status says so, and the questions so far can still be listed.
+  if (backend.checkpointer != nullptr) backend.checkpointer->Sync().IgnoreError();
+  backend.learner->Step().IgnoreError();
+}
 
 absl::StatusOr<Pass> Admit(Access& access, grpc::ServerContext& context,
                            const google::protobuf::Descriptor& request) {

@@ -17,6 +17,7 @@
 namespace driftgate {
 
 class HistoryKeeper;
+class LearnerKeeper;
 
 // What the services work on. It must outlive them.
 struct Backend {
@@ -28,12 +29,14 @@ struct Backend {
   Checkpointer* checkpointer;
   std::function<absl::StatusOr<v1::DaemonStatus>()> status;
   std::string store_path;
-  // Null in a fleet's sensor.
+  // These two are null in a fleet's sensor.
   HistoryKeeper* history;
+  LearnerKeeper* learner;
 };
 
 std::unique_ptr<grpc::Service> MakeLabelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAnalystService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeAnswerService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeIncidentService(const Backend& backend);
@@ -44,6 +47,9 @@ std::unique_ptr<grpc::Service> MakeAdminService(const Backend& backend);
 // once the last that was stored holds.
 absl::Status EnforceSuppressions(const Backend& backend);
 absl::Status EnforceTokens(const Backend& backend);
+
+// So that a client that has just sent flows finds the questions about them.
+void AskAboutLatestFlows(const Backend& backend);
 
 using Pass = Access::Pass;
 

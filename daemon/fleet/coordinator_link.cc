@@ -24,7 +24,7 @@ std::set<std::string> DigestsIn(const internal::Order& order) {
 
 CoordinatorLink::CoordinatorLink(const Settings& settings, SigningKey key, internal::Order last,
                                  const Lease& lease, Coordinator& coordinator,
-                                 IncidentKeeper& incidents)
+                                 const FindingsReceiver& receive)
     : options_(settings.fleet),
       names_(options_.name),
       forget_after_(settings.loop.retention.max_age),
@@ -34,25 +34,24 @@ CoordinatorLink::CoordinatorLink(const Settings& settings, SigningKey key, inter
       writer_(options_.name, std::move(last), coordinator),
       maybe_uploaded_(DigestsIn(writer_.order())),
       rollout_options_(options_.rollout),
-      windows_(Stream::kWindows, options_, lease, coordinator, incidents),
-      findings_(Stream::kFindings, options_, lease, coordinator, incidents),
+      windows_(Stream::kWindows, options_, lease, coordinator, receive),
+      findings_(Stream::kFindings, options_, lease, coordinator, receive),
       flows_("keeping " + names_.FlowStream(), options_.nats, names_.CoordinatorClient(),
              std::bind_front(&CoordinatorLink::KeepFlowStream, this)),
       orders_("deploying", options_.nats, names_.CoordinatorClient(),
               std::bind_front(&CoordinatorLink::Open, this)) {}
 
-absl::StatusOr<std::unique_ptr<CoordinatorLink>> CoordinatorLink::Start(const Settings& settings,
-                                                                        const Lease& lease,
-                                                                        Coordinator& coordinator,
-                                                                        IncidentKeeper& incidents) {
+absl::StatusOr<std::unique_ptr<CoordinatorLink>> CoordinatorLink::Start(
+    const Settings& settings, const Lease& lease, Coordinator& coordinator,
+    const FindingsReceiver& receive) {
   ASSIGN_OR_RETURN(SigningKey key, SigningKey::Load(settings.fleet.signing_key));
   internal::Order last;
   RETURN_IF_ERROR(coordinator.Read([&](const Tables& tables, const Controller&) {
     last = tables.orders.Last();
     return absl::OkStatus();
   }));
-  return std::unique_ptr<CoordinatorLink>(new CoordinatorLink(
-      settings, std::move(key), std::move(last), lease, coordinator, incidents));
+  return std::unique_ptr<CoordinatorLink>(
+      new CoordinatorLink(settings, std::move(key), std::move(last), lease, coordinator, receive));
 }
 
 absl::StatusOr<NatsWorker::Step> CoordinatorLink::Open(Nats& nats) {

@@ -22,7 +22,7 @@ class CoordinatorLink {
   static absl::StatusOr<std::unique_ptr<CoordinatorLink>> Start(const Settings& settings,
                                                                 const Lease& lease,
                                                                 Coordinator& coordinator,
-                                                                IncidentKeeper& incidents);
+                                                                const FindingsReceiver& receive);
 
   void SetRolloutOptions(const RolloutOptions& options);
   // Changes for as long as any sensor is scoring flows.
@@ -31,7 +31,7 @@ class CoordinatorLink {
 
  private:
   CoordinatorLink(const Settings& settings, SigningKey key, internal::Order last,
-                  const Lease& lease, Coordinator& coordinator, IncidentKeeper& incidents);
+                  const Lease& lease, Coordinator& coordinator, const FindingsReceiver& receive);
 
   absl::StatusOr<NatsWorker::Step> Open(Nats& nats);
   absl::StatusOr<NatsWorker::Step> KeepFlowStream(Nats& nats) const;

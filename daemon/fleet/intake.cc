@@ -13,13 +13,13 @@ constexpr Duration kMessageWait = std::chrono::milliseconds(500);
 }  // namespace
 
 Intake::Intake(Stream stream, const FleetOptions& options, const Lease& lease,
-               Coordinator& coordinator, IncidentKeeper& incidents)
+               Coordinator& coordinator, const FindingsReceiver& receive)
     : stream_(stream),
       options_(options),
       names_(options.name),
       lease_(lease),
       coordinator_(coordinator),
-      incidents_(incidents),
+      receive_(receive),
       worker_("reading " + names_.StreamName(stream), options.nats, names_.CoordinatorClient(),
               std::bind_front(&Intake::Open, this)) {}
 
@@ -62,7 +62,7 @@ absl::Status Intake::Deliver(std::string_view parcel, const std::string& sensor)
     return coordinator_.Receive(std::move(window));
   }
   ASSIGN_OR_RETURN(internal::Findings findings, UnpackFindings(parcel, sensor));
-  return incidents_.Receive(findings, sensor);
+  return receive_(findings, sensor);
 }
 
 absl::Status Intake::CountRefusal(const std::string& sensor, const absl::Status& refusal) {

@@ -5,16 +5,20 @@
 #include <string_view>
 
 #include "daemon/fleet/lease.h"
-#include "daemon/roles/incident_keeper.h"
+#include "daemon/roles/coordinator.h"
 
 namespace driftgate {
+
+// Takes what a sensor has found. It fails as Coordinator::Receive does.
+using FindingsReceiver =
+    std::function<absl::Status(internal::Findings&, const std::string& sensor)>;
 
 // Takes the messages of one stream to the coordinator, and acknowledges each only once it is on
 // disk or has been refused for good.
 class Intake {
  public:
   Intake(Stream stream, const FleetOptions& options, const Lease& lease, Coordinator& coordinator,
-         IncidentKeeper& incidents);
+         const FindingsReceiver& receive);
 
   std::string problem() const { return worker_.problem(); }
 
@@ -29,7 +33,7 @@ class Intake {
   const FleetNames names_;
   const Lease& lease_;
   Coordinator& coordinator_;
-  IncidentKeeper& incidents_;
+  const FindingsReceiver receive_;
   NatsWorker worker_;
 };
 

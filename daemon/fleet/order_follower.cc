@@ -109,6 +109,7 @@ absl::StatusOr<bool> OrderFollower::Take(const internal::Order& order, const Nat
     spdlog::info("model {} is serving", deployment.incumbent.version);
   sensor_.Deploy(std::move(deployment));
   sensor_.SetSuppressions(suppressions);
+  sensor_.Learn(std::make_shared<const Knowledge>(order.knowledge()));
   models_ = std::move(models);
   last_ = order;
   has_taken_ = true;

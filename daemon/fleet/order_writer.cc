@@ -3,6 +3,7 @@
 #include <set>
 
 #include "lib/base/codec.h"
+#include "lib/learn/learner_table.h"
 
 namespace driftgate {
 namespace {
@@ -77,6 +78,7 @@ absl::StatusOr<Stage> OrderWriter::Draft(const Tables& tables, const Controller&
     suppression.clear_author();
     *order.add_suppressions() = std::move(suppression);
   }
+  *order.mutable_knowledge() = LearnerTable(tables.db).Knowledge();
   return stage;
 }
 

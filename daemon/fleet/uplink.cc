@@ -41,6 +41,8 @@ absl::Status Uplink::Add(Checkpoint& checkpoint, const Coordinator::Writer& firs
     parcels.push_back({Stream::kWindows, window.flows(), PackWindow(std::move(window))});
   internal::Findings findings = std::exchange(unspooled_reports_, {});
   findings.MergeFrom(checkpoint.findings);
+  // An activity that goes on is sampled again, so the spool's room is better spent on the rest.
+  if (!problem().empty()) findings.clear_samples();
   for (const internal::Findings& part : SplitFindings(findings))
     parcels.push_back({Stream::kFindings, part.alerts_size(), PackFindings(part)});
   const auto spool = [&](Tables& tables) {

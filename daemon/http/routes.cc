@@ -9,6 +9,7 @@
 #include "driftgate/v1/admin_service.pb.h"
 #include "driftgate/v1/alert_service.pb.h"
 #include "driftgate/v1/analyst_service.pb.h"
+#include "driftgate/v1/answer_service.pb.h"
 #include "driftgate/v1/flow_service.pb.h"
 #include "driftgate/v1/history_service.pb.h"
 #include "driftgate/v1/incident_service.pb.h"
@@ -39,6 +40,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/label-requests/release", "AnalystService.ReleaseQuestion"},
     {"GET", "/v1/teamwork", "AnalystService.GetTeamwork"},
     {"GET", "/v1/proposals/{id}/contributors", "AnalystService.GetContributors"},
+
+    {"GET", "/v1/answers", "AnswerService.ListAnswers"},
+    {"POST", "/v1/answers", "AnswerService.CreateAnswer"},
+    {"POST", "/v1/answers/{id}/retract", "AnswerService.RetractAnswer"},
+    {"GET", "/v1/activity-model/proposals", "AnswerService.ListActivityProposals"},
+    {"POST", "/v1/activity-model/change", "AnswerService.ChangeActivityModel"},
 
     {"GET", "/v1/status", "ModelService.GetStatus"},
     {"GET", "/v1/timeline", "ModelService.GetTimeline"},
@@ -105,6 +112,7 @@ const google::protobuf::MethodDescriptor& Route::rpc() const {
   static const std::array messages = {v1::Caller::descriptor(),
                                       v1::Alert::descriptor(),
                                       v1::Teamwork::descriptor(),
+                                      v1::ListAnswersRequest::descriptor(),
                                       v1::ScoreFlowsRequest::descriptor(),
                                       v1::ActivityHour::descriptor(),
                                       v1::Probe::descriptor(),

@@ -63,8 +63,9 @@ Time Coordinator::Now() {
 
 absl::StatusOr<Runtime> Coordinator::OpenRuntime(const LoopOptions& options,
                                                  AnalystEvidence& analyst) {
-  ASSIGN_OR_RETURN(Runtime runtime,
-                   Runtime::Open(options.controller, options.retention, *store_, analyst));
+  ControllerOptions steering = options.controller;
+  steering.beside_activity_learner = LearnerSettingsOf(options).enabled;
+  ASSIGN_OR_RETURN(Runtime runtime, Runtime::Open(steering, options.retention, *store_, analyst));
   // So a reader that is told of a new incumbent finds it serving.
   runtime.Observe([this](const Controller& controller, const Effects& effects) {
     if (effects.deployment) hooks_.on_deployment(*effects.deployment);
@@ -282,9 +283,10 @@ absl::Status Coordinator::Record(const v1::Actor& actor, const UserChange& chang
   });
 }
 
-absl::Status Coordinator::Announce(const std::string& news, const Writer& write) {
+absl::Status Coordinator::Announce(const std::string& news, const Writer& write,
+                                   v1::EventKind kind) {
   return Tell([&](Tables& tables, v1::Event& event) {
-    event.set_kind(v1::EVENT_KIND_FLEET);
+    event.set_kind(kind);
     event.set_message(news);
     return write ? write(tables) : absl::OkStatus();
   });

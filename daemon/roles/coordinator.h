@@ -77,8 +77,9 @@ class Coordinator {
   using UserChange = std::function<absl::StatusOr<std::string>(Tables&, Time now)>;
   absl::Status Record(const v1::Actor& actor, const UserChange& change);
 
-  // The same for what happens in a fleet.
-  absl::Status Announce(const std::string& news, const Writer& write = nullptr);
+  // The same for what happens by itself.
+  absl::Status Announce(const std::string& news, const Writer& write = nullptr,
+                        v1::EventKind kind = v1::EVENT_KIND_FLEET);
 
   // Restarts the controller under other options, or else changes nothing. Windows and the seed stay
   // as they were.

@@ -9,6 +9,7 @@
 #include "daemon/fleet/coordinator_link.h"
 #include "daemon/fleet/sensor_link.h"
 #include "daemon/roles/history_keeper.h"
+#include "daemon/roles/learner_keeper.h"
 #include "lib/base/state_files.h"
 #include "lib/base/text.h"
 #include "lib/history/outbox.h"
@@ -16,6 +17,10 @@
 
 namespace driftgate {
 namespace {
+
+// Of activities, in each checkpoint. One takes about 500 bytes.
+constexpr size_t kSamplesOfALoneDaemon = 256;
+constexpr size_t kSamplesOverALink = 16;
 
 bool IsIn(std::string_view key, std::initializer_list<std::string_view> sections) {
   return std::ranges::count(sections, key.substr(0, key.find('.'))) > 0;
@@ -118,7 +123,9 @@ absl::Status Daemon::StartHalves() {
   }));
   ASSIGN_OR_RETURN(incidents_, IncidentKeeper::Start(settings_.incidents, *coordinator_, outputs_));
   if (settings_.history.record) sensor_.RecordHistory();
+  sensor_.KeepSamples(role_ == v1::DAEMON_ROLE_SENSOR ? kSamplesOverALink : kSamplesOfALoneDaemon);
   if (role_ != v1::DAEMON_ROLE_SENSOR) {
+    ASSIGN_OR_RETURN(learner_, LearnerKeeper::Start(settings_, *coordinator_, sensor_));
     history_ = std::make_unique<HistoryKeeper>(settings_.daemon.state_dir + "/" + kHistoryFile,
                                                settings_.history, *coordinator_);
   }
@@ -128,8 +135,13 @@ absl::Status Daemon::StartHalves() {
   } else if (role_ == v1::DAEMON_ROLE_COORDINATOR) {
     const bool has_model = sensor_.deployment().incumbent.version != 0;
     ASSIGN_OR_RETURN(lease_, Lease::Take(settings_.fleet, settings_.daemon.state_dir, has_model));
+    const auto receive = [this](internal::Findings& findings, const std::string& sensor) {
+      RETURN_IF_ERROR(incidents_->Receive(findings, sensor));
+      learner_->Observe(findings);
+      return absl::OkStatus();
+    };
     ASSIGN_OR_RETURN(coordinator_link_,
-                     CoordinatorLink::Start(settings_, *lease_, *coordinator_, *incidents_));
+                     CoordinatorLink::Start(settings_, *lease_, *coordinator_, receive));
   }
   return StartCheckpoints();
 }
@@ -166,6 +178,7 @@ absl::Status Daemon::Keep(Checkpoint& checkpoint, Durability durability) {
       if (!window.has_schema()) *window.mutable_schema() = *sensor_.schema();
     }
   }
+  if (learner_) learner_->Observe(findings);
   const bool relabels = !sensor_link_ && !findings.hits().empty();
   const auto transaction = [&](const Coordinator::Writer& write_findings) {
     const auto first = [&](Tables& tables) -> absl::Status {
@@ -189,7 +202,7 @@ absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<Sou
   const auto sync = [this] { return checkpointer_->Sync(); };
   const Backend backend{access_,     *coordinator_,       *incidents_,
                         sensor_,     checkpointer_.get(), std::bind_front(&Daemon::Status, this),
-                        store_path_, history_.get()};
+                        store_path_, history_.get(),      learner_.get()};
   // A sensor's come with its deployment.
   if (!sensor_link_) RETURN_IF_ERROR(EnforceSuppressions(backend));
   RETURN_IF_ERROR(EnforceTokens(backend));
@@ -220,6 +233,7 @@ void Daemon::Configure() {
   outputs_.Configure(settings_.service);
   access_.SetLimits(settings_.service.limits);
   if (incidents_) incidents_->Configure(settings_.incidents);
+  if (learner_) learner_->Configure(settings_.loop);
   if (history_) history_->Configure(settings_.history);
   sensor_.SetAlertSpan(settings_.service.alert_span);
   if (coordinator_link_) coordinator_link_->SetRolloutOptions(settings_.fleet.rollout);
@@ -265,6 +279,7 @@ absl::StatusOr<v1::DaemonStatus> Daemon::Status() {
     sources_->Describe(WallTime(), status);
   }
   if (sensor_link_) sensor_link_->Describe(status);
+  if (learner_) *status.mutable_learning() = learner_->Describe();
   if (history_) *status.mutable_history() = history_->Describe();
   outputs_.Describe(status);
   status.set_store_bytes(Store::BytesOnDisk(store_path_));
@@ -290,6 +305,8 @@ absl::Status Daemon::CheckListeners() { return listeners_->Check(); }
 void Daemon::Tick(Time now) {
   listeners_->RenewCertificate();
   incidents_->Tick(now);
+  // The coordinator reports a failing store itself.
+  if (learner_) learner_->Step().IgnoreError();
   if (coordinator_link_) {
     access_.SetStandingBy(lease_->denied());
     coordinator_->NoteActivity(coordinator_link_->Activity());

@@ -18,6 +18,7 @@ namespace driftgate {
 struct ApiAddresses;
 class CoordinatorLink;
 class HistoryKeeper;
+class LearnerKeeper;
 class Lease;
 class Listeners;
 class SensorLink;
@@ -91,7 +92,8 @@ class Daemon {
   std::unique_ptr<Lease> lease_;
   std::unique_ptr<Coordinator> coordinator_;
   std::unique_ptr<IncidentKeeper> incidents_;
-  // Null in a fleet's sensor.
+  // These two are null in a fleet's sensor.
+  std::unique_ptr<LearnerKeeper> learner_;
   std::unique_ptr<HistoryKeeper> history_;
   std::unique_ptr<CoordinatorLink> coordinator_link_;
   // Null but in a fleet's sensor.

@@ -127,7 +127,7 @@ void Controller::OnWindow(const WindowClosed& event, StepContext& step) {
   step.requests_evidence = step.reviews_labels = true;
 
   LearnNoveltyBaselineIfDue(step);
-  if (!incumbent()) return;
+  if (!incumbent() || StandsBy()) return;
   if (const auto cause = MayTrigger(step) ? drift_.Fire(step) : std::nullopt)
     proposal_.Open(*cause, lineage_, step);
   drift_.StartHealthRound(proposal_.is_open(), step);
@@ -163,6 +163,10 @@ void Controller::OnLabelsReviewed(const LabelsReviewed& event, StepContext& step
   // Contested flows nearly always show some mistake, so with no new traffic one probe would lead to
   // the next for ever.
   const bool is_news = traffic_.windows() > proposal_.last_open_window() || event.any_but_probes;
+  const auto is_import = [](const internal::EvidenceRow& row) {
+    return row.source() == v1::LABEL_SOURCE_IMPORT;
+  };
+  if (StandsBy() && std::ranges::none_of(event.rows, is_import)) return;
   if (is_news && MayTrigger(step, labels_.IsUrgent(model, options_->training))) {
     if (const auto cause = labels_.Fire(model, step)) proposal_.Open(*cause, lineage_, step);
   }
@@ -221,6 +225,12 @@ void Controller::LearnNoveltyBaselineIfDue(StepContext& step) {
                  lineage_, step);
 }
 
+bool Controller::StandsBy() const {
+  return options_->beside_activity_learner && traffic_.has_activities() &&
+         (!incumbent() || incumbent().model->is_novelty_baseline()) &&
+         (!proposal_.is_open() || proposal_.trigger() == v1::TRIGGER_NO_MODEL);
+}
+
 bool Controller::MayTrigger(const StepContext& step, bool urgent) const {
   return !proposal_.is_open() && drift_.IsArmed(step, urgent) &&
          !proposal_.error_budget().IsUsedUp(policy_->gate, options_->gate);
@@ -245,7 +255,8 @@ void Controller::RequestEvidence(StepContext& step) {
   }
   const Trial* probe = proposal_.trial();
   if (step.reviews_labels)
-    labels_.RequestReview(lineage_, probe != nullptr && probe->IsShortOfBudget(), step);
+    labels_.RequestReview(lineage_, StandsBy() || (probe != nullptr && probe->IsShortOfBudget()),
+                          step);
 }
 
 Deployment Controller::deployment() const {

@@ -62,6 +62,9 @@ class Controller {
   void OnLabelsReviewed(const LabelsReviewed& event, StepContext& step);
   void CountRetractions(const Evidence& rows, StepContext& step);
   void LearnNoveltyBaselineIfDue(StepContext& step);
+  // Where flows make up activities and nobody has trained a flow model, the analysts' answers are
+  // left to the activity learner. Only imported labels, or an operator, then lead to a flow model.
+  bool StandsBy() const;
   bool MayTrigger(const StepContext& step, bool urgent = false) const;
   void Expire(const std::optional<std::string>& why, StepContext& step);
   void RequestEvidence(StepContext& step);

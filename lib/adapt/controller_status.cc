@@ -37,6 +37,7 @@ int LabelsNeeded(const internal::ControllerState& state) {
 
 std::string Controller::WaitingFor(const StepContext& step) const {
   if (proposal_.is_open()) return proposal_.WaitingFor();
+  if (incumbent() && !step.frozen && StandsBy()) return "answers about activities";
   if (!incumbent()) {
     const int64_t windows = std::max<int64_t>(
         options_->training.novelty_windows - traffic_.windows(), drift_.CooldownLeft(step) + 1);

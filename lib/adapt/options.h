@@ -69,6 +69,8 @@ struct GateOptions {
 struct ControllerOptions {
   std::string policy = "auto";
   uint64_t seed = 1;
+  // Whether something else learns from answers about activities. See Controller::StandsBy.
+  bool beside_activity_learner = false;
   MonitorOptions monitor;
   TrainingOptions training;
   GateOptions gate;

@@ -25,6 +25,7 @@ class ProposalTracker {
   // These two are 0 if none is open.
   int64_t id() const { return open_.id(); }
   v1::ProposalState state() const { return open_.state(); }
+  v1::Trigger trigger() const { return open_.trigger(); }
   int64_t last_id() const { return last_id_; }
   // The newest window when the last proposal opened. It is 0 after a restart.
   int64_t last_open_window() const { return last_open_window_; }

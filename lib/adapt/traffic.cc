@@ -1,11 +1,15 @@
 #include "lib/adapt/traffic.h"
 
 #include "lib/adapt/alarms.h"
+#include "lib/flow/window.h"
 
 namespace driftgate {
 
 TrafficSeen::TrafficSeen(const ControllerOptions& options, const internal::ControllerState& saved)
-    : options_(&options), end_(FromProto(saved.traffic_end())), sensors_(saved.sensors()) {
+    : options_(&options),
+      end_(FromProto(saved.traffic_end())),
+      sensors_(saved.sensors()),
+      has_activities_(saved.traffic_has_activities()) {
   totals_.set_windows(saved.windows());
   totals_.set_flows(saved.flows());
   totals_.set_alerts(saved.alerts());
@@ -17,6 +21,7 @@ void TrafficSeen::Save(internal::ControllerState& state) const {
   state.set_flows(totals_.flows());
   state.set_alerts(totals_.alerts());
   state.set_sensors(sensors_);
+  state.set_traffic_has_activities(has_activities_);
   if (!start_) return;
   *state.mutable_traffic_start() = ToProto(*start_);
   *state.mutable_traffic_end() = ToProto(end_);
@@ -29,6 +34,14 @@ v1::WindowSummary TrafficSeen::Add(const WindowClosed& event, Time now) {
   totals_.set_alerts(totals_.alerts() + window.alerts());
   sensors_ = event.drift ? event.drift->sensors : 0;
   idle_ = false;
+  const auto& sampled = SampleOf(window, internal::SAMPLE_KIND_ALL).flows();
+  has_activities_ = 2 * std::ranges::count_if(sampled,
+                                              [](const v1::ScoredFlow& scored) {
+                                                const v1::Flow& flow = scored.flow();
+                                                return flow.has_src_ip() && flow.has_dest_ip() &&
+                                                       (flow.has_start() || flow.has_end());
+                                              }) >
+                    sampled.size();
   latest_ = std::make_shared<const FeatureRows>(MonitoredFlows(window, windows(), *options_));
   if (latest_->size() == 0) ForgetLatest();
 

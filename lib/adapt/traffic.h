@@ -25,6 +25,8 @@ class TrafficSeen {
   int64_t windows() const { return totals_.windows(); }
   // Whether flows had stopped at the last tick, and no window has closed since.
   bool idle() const { return idle_; }
+  // Whether most flows of the latest window had addresses and times.
+  bool has_activities() const { return has_activities_; }
   // A sample of the latest window. Null if that is empty, and after a restart.
   const FeatureRows* latest() const { return latest_.get(); }
   // Whether there is enough of it for a baseline that covers the daily rhythm.
@@ -44,6 +46,7 @@ class TrafficSeen {
   std::optional<Time> start_;
   Time end_;
   int sensors_;
+  bool has_activities_;
   bool idle_ = false;
   std::shared_ptr<const FeatureRows> latest_;
 };

@@ -17,7 +17,10 @@ struct LoopOptions {
 };
 
 inline LearnerSettings LearnerSettingsOf(const LoopOptions& loop) {
-  LearnerSettings settings{.seed = loop.controller.seed};
+  LearnerSettings settings{
+      .enabled = loop.labels.unit == "activity" && loop.controller.policy == "auto",
+      .seed = loop.controller.seed,
+      .needs_approval = loop.controller.gate.approval};
   if (loop.labels.per_day > 0) settings.questions_per_day = loop.labels.per_day;
   if (loop.controller.gate.alpha > 0) settings.alpha = loop.controller.gate.alpha;
   return settings;

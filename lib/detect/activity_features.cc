@@ -8,7 +8,9 @@
 namespace driftgate {
 namespace {
 
-float Log(auto value) { return std::log1p(static_cast<float>(std::max<decltype(value)>(value, 0))); }
+float Log(auto value) {
+  return std::log1p(static_cast<float>(std::max<decltype(value)>(value, 0)));
+}
 
 std::optional<Rhythm::Summary> RhythmOf(const Activity& activity) {
   if (activity.rhythm.check_ins() < Rhythm::kFewestCheckIns) return std::nullopt;
@@ -24,9 +26,11 @@ std::string SummaryOf(const Observation& seen) {
   }
   std::string text = fmt::format("{} {} {} in {}", CountWords(activity.flows, "flow"),
                                  seen.flow.inbound() ? "from" : "to", Service(seen).Words(), span);
-  if (const auto rhythm = RhythmOf(activity); rhythm && rhythm->timing != Rhythm::Timing::kIrregular)
+  if (const auto rhythm = RhythmOf(activity);
+      rhythm && rhythm->timing != Rhythm::Timing::kIrregular)
     text += ", about every " + SpanWords(rhythm->gap);
-  if (activity.failed > 0) text += fmt::format(", {} of them in vain", NumberWords(activity.failed));
+  if (activity.failed > 0)
+    text += fmt::format(", {} of them in vain", NumberWords(activity.failed));
   text += fmt::format("; the client sent {} and got {}", ByteWords(activity.bytes_up),
                       ByteWords(activity.bytes_down));
   const int64_t others = seen.peer.hosts.count() - 1;
@@ -72,20 +76,29 @@ ActivityFeatures FeaturesOfActivity(const Observation& seen) {
   };
 }
 
-v1::Activity DescribeActivity(const Observation& seen) {
+v1::Activity DescribeActivity(const Connection& flow) {
   static constexpr std::array kDirections = {"outbound", "inbound", "internal", "transit"};
-  const Connection& flow = seen.flow;
-  const Activity& activity = seen.activity;
   v1::Activity described;
-  described.set_id(seen.key.Id());
+  described.set_id(StateKey{flow.client, flow.server, flow.port, flow.proto}.Id());
   described.set_host(flow.host().ToString());
-  if (!seen.folded) {
-    described.set_peer(flow.peer().ToString());
-    if (flow.port != 0) described.set_port(flow.port);
-    described.set_proto(flow.proto);
-    if (seen.name != nullptr) described.set_name(seen.name->text);
-  }
+  described.set_peer(flow.peer().ToString());
+  if (flow.port != 0) described.set_port(flow.port);
+  described.set_proto(flow.proto);
   described.set_direction(kDirections[static_cast<size_t>(flow.direction)]);
+  return described;
+}
+
+v1::Activity DescribeActivity(const Observation& seen) {
+  const Activity& activity = seen.activity;
+  v1::Activity described = DescribeActivity(seen.flow);
+  described.set_id(seen.key.Id());
+  if (seen.folded) {
+    described.clear_peer();
+    described.clear_port();
+    described.clear_proto();
+  } else if (seen.name != nullptr) {
+    described.set_name(seen.name->text);
+  }
   described.set_flows(activity.flows);
   described.set_failed_flows(activity.failed);
   described.set_bytes(activity.bytes_up + activity.bytes_down);

@@ -15,6 +15,8 @@ using ActivityFeatures = std::array<float, kActivityFeatures>;
 
 ActivityFeatures FeaturesOfActivity(const Observation& seen);
 
+// What one flow alone shows of its activity.
+v1::Activity DescribeActivity(const Connection& flow);
 // The activity for people, with a sentence that says what a person needs to judge it.
 v1::Activity DescribeActivity(const Observation& seen);
 

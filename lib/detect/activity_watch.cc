@@ -7,10 +7,11 @@ namespace driftgate {
 bool ActivityWatch::Add(const Observation& seen, v1::Severity severity, int64_t answer_id,
                         absl::FunctionRef<void(v1::ScoredFlow&)> example) {
   const ActivityScorer& scorer = knowledge_->scorer();
-  if (!keeps_samples_ && scorer.version() == 0) return false;
+  if (most_samples_ == 0 && scorer.version() == 0) return false;
   // Nobody need judge what the whole site does, or the Internet's probes.
   const bool everyday = IsCommon(seen.peer) && severity < v1::SEVERITY_LOW && answer_id == 0;
-  if (everyday || (seen.flow.inbound() && seen.folded) || seen.flow.direction == Direction::kTransit)
+  if (everyday || (seen.flow.inbound() && seen.folded) ||
+      seen.flow.direction == Direction::kTransit)
     return false;
 
   Look& look = looks_.Get(seen.key);
@@ -27,7 +28,7 @@ bool ActivityWatch::Add(const Observation& seen, v1::Severity severity, int64_t 
           .alerts = scorer.Alerts(features)};
 
   const bool notable = look.alerts || look.severity >= v1::SEVERITY_LOW || answer_id != 0;
-  if (keeps_samples_ && samples_.size() < (notable ? 4 : 1) * kMaxSamples) {
+  if (samples_.size() < (notable ? 4 : 1) * most_samples_) {
     internal::ActivitySample& sample = samples_.emplace_back();
     *sample.mutable_activity() = DescribeActivity(seen);
     sample.mutable_features()->Add(features.begin(), features.end());

@@ -9,21 +9,20 @@
 namespace driftgate {
 
 // Looks at each activity now and then: at its first four flows, whenever it has grown by half, when
-// a behaviour finds something in it, and hourly. Each time the activity model judges it, and a sample
-// is kept for the learner. So a flood costs, and weighs, hardly more than a beacon.
+// a behaviour finds something in it, and hourly. Each time the activity model judges it, and a
+// sample is kept for the learner. So a flood costs, and weighs, hardly more than a beacon.
 class ActivityWatch {
  public:
-  // More samples than this between two calls of Take are dropped, unless something was found.
-  static constexpr size_t kMaxSamples = 256;
-
-  ActivityWatch(StateTables& tables, size_t capacity) : looks_(tables, "activity_looks", capacity) {}
+  ActivityWatch(StateTables& tables, size_t capacity)
+      : looks_(tables, "activity_looks", capacity) {}
 
   void Learn(std::shared_ptr<const Knowledge> knowledge) { knowledge_ = std::move(knowledge); }
   const Knowledge& knowledge() const { return *knowledge_; }
-  void KeepSamples() { keeps_samples_ = true; }
+  // Between two calls of Take it keeps so many samples, and four times as many of what was found.
+  void KeepSamples(size_t most = 256) { most_samples_ = most; }
 
-  // `severity` is that of the flow's worst finding by a behaviour, and `example` fills in a sample's
-  // flow. Returns whether the model takes the activity for an attack.
+  // `severity` is that of the flow's worst finding by a behaviour, and `example` fills in a
+  // sample's flow. Returns whether the model takes the activity for an attack.
   bool Add(const Observation& seen, v1::Severity severity, int64_t answer_id,
            absl::FunctionRef<void(v1::ScoredFlow&)> example);
   std::vector<internal::ActivitySample> Take() { return std::exchange(samples_, {}); }
@@ -42,7 +41,7 @@ class ActivityWatch {
 
   StateTable<Look> looks_;
   std::shared_ptr<const Knowledge> knowledge_ = std::make_shared<Knowledge>();
-  bool keeps_samples_ = false;
+  size_t most_samples_ = 0;
   std::vector<internal::ActivitySample> samples_;
 };
 

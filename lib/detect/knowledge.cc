@@ -22,7 +22,8 @@ uint64_t NameKey(uint64_t name_id) {
 
 ActivityScorer::ActivityScorer(const internal::ActivityModel& model)
     : version_(model.version()), threshold_(model.threshold()) {
-  if (version_ != 0) trees_ = std::make_shared<MemberScorer>(model.trees(), kActivityFeatures, threshold_);
+  if (version_ != 0)
+    trees_ = std::make_shared<MemberScorer>(model.trees(), kActivityFeatures, threshold_);
 }
 
 double ActivityScorer::Margin(absl::Span<const float> features) const {
@@ -36,13 +37,24 @@ double ActivityScorer::Margin(absl::Span<const float> features) const {
   return score - threshold_;
 }
 
+absl::Status CheckScope(v1::Scope scope, const v1::Activity& activity) {
+  if (!v1::Scope_IsValid(scope))
+    return InvalidArgument("the scope must be flow, activity, peer or name");
+  if (scope == v1::SCOPE_PEER && !activity.has_peer())
+    return InvalidArgument("its activity has no one peer; use the scope activity");
+  if (scope == v1::SCOPE_NAME && !activity.has_name())
+    return InvalidArgument("no name is known for its server; use the scope activity or peer");
+  return absl::OkStatus();
+}
+
 std::vector<uint64_t> RulingKeys(const v1::Answer& answer) {
   const v1::Activity& activity = answer.activity();
   const std::optional<IpAddress> peer = IpAddress::Parse(activity.peer());
   std::vector<uint64_t> keys;
   if (answer.scope() == v1::SCOPE_PEER && peer) keys.push_back(PeerKey(*peer));
   if (answer.scope() == v1::SCOPE_NAME) keys.push_back(NameKey(StableHash(activity.name())));
-  if (uint64_t id = 0; answer.scope() >= v1::SCOPE_ACTIVITY && absl::SimpleHexAtoi(activity.id(), &id))
+  if (uint64_t id = 0;
+      answer.scope() >= v1::SCOPE_ACTIVITY && absl::SimpleHexAtoi(activity.id(), &id))
     keys.push_back(id);
   return keys;
 }
@@ -53,17 +65,30 @@ Knowledge::Knowledge(const internal::Knowledge& message) : scorer_(message.model
 
 const Knowledge::Ruling* Knowledge::Find(const Observation& seen) const {
   if (rulings_.empty()) return nullptr;
-  const auto find = [&](uint64_t key) {
-    const auto found = rulings_.find(key);
-    return found == rulings_.end() ? nullptr : &found->second;
-  };
   const Connection& flow = seen.flow;
-  const Ruling* ruling = find(seen.key.Fingerprint());
+  const Ruling* ruling = FindKey(seen.key.Fingerprint());
   // An answer about a lone flow knows its server only by address.
   if (ruling == nullptr && (seen.name != nullptr || seen.folded))
-    ruling = find(StateKey{flow.client, flow.server, flow.port, flow.proto}.Fingerprint());
-  if (ruling == nullptr && seen.name != nullptr) ruling = find(NameKey(seen.name->id));
-  return ruling != nullptr ? ruling : find(PeerKey(flow.peer()));
+    ruling = FindKey(StateKey{flow.client, flow.server, flow.port, flow.proto}.Fingerprint());
+  if (ruling == nullptr && seen.name != nullptr) ruling = FindKey(NameKey(seen.name->id));
+  return ruling != nullptr ? ruling : FindKey(PeerKey(flow.peer()));
+}
+
+const Knowledge::Ruling* Knowledge::Find(const v1::Activity& activity) const {
+  v1::Answer answer;
+  *answer.mutable_activity() = activity;
+  for (const v1::Scope scope : {v1::SCOPE_ACTIVITY, v1::SCOPE_NAME, v1::SCOPE_PEER}) {
+    answer.set_scope(scope);
+    for (const uint64_t key : RulingKeys(answer)) {
+      if (const Ruling* ruling = FindKey(key)) return ruling;
+    }
+  }
+  return nullptr;
+}
+
+const Knowledge::Ruling* Knowledge::FindKey(uint64_t key) const {
+  const auto found = rulings_.find(key);
+  return found == rulings_.end() ? nullptr : &found->second;
 }
 
 }  // namespace driftgate

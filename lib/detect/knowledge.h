@@ -31,6 +31,9 @@ class ActivityScorer {
   std::shared_ptr<const MemberScorer> trees_;
 };
 
+// Fails if the activity lacks what an answer of this scope would be widened to.
+absl::Status CheckScope(v1::Scope scope, const v1::Activity& activity);
+
 // The keys by which a sensor knows the flows that an answer decides.
 std::vector<uint64_t> RulingKeys(const v1::Answer& answer);
 
@@ -43,9 +46,12 @@ class Knowledge {
 
   // The narrowest answer that covers the flow. Null if none does.
   const Ruling* Find(const Observation& seen) const;
+  const Ruling* Find(const v1::Activity& activity) const;
   const ActivityScorer& scorer() const { return scorer_; }
 
  private:
+  const Ruling* FindKey(uint64_t key) const;
+
   absl::flat_hash_map<uint64_t, Ruling> rulings_;
   ActivityScorer scorer_;
 };

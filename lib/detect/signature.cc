@@ -69,7 +69,7 @@ class Signature final : public Detector {
 }  // namespace
 
 extern const Kind kSignatureKind{
-    "signature", 1'990'013, "a signature matched",  "Potentially Bad Traffic",
-    "",          false,     MakeDetector<Signature>};
+    "signature", 1'990'013, "a signature matched",   "Potentially Bad Traffic",
+    "",          false,     MakeDetector<Signature>, /*outranks_answers=*/true};
 
 }  // namespace driftgate

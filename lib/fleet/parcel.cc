@@ -6,6 +6,7 @@
 #include "lib/base/codec.h"
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "lib/detect/activity_features.h"
 #include "lib/detect/detector.h"
 #include "lib/fleet/names.h"
 #include "lib/fleet/nats.h"
@@ -125,6 +126,22 @@ absl::Status CheckReport(internal::Report& report, const std::string& run,
   return CheckAlert(*report.mutable_example(), run, sensor);
 }
 
+absl::Status CheckSample(internal::ActivitySample& sample, const std::string& run) {
+  const v1::Activity& activity = sample.activity();
+  const auto is_finite = [](float value) { return std::isfinite(value); };
+  if (sample.features_size() != kActivityFeatures ||
+      !std::ranges::all_of(sample.features(), is_finite) ||
+      activity.ByteSizeLong() > kMaxFindingBytes || !IpAddress::Parse(activity.host()) ||
+      !IsWithin(activity.flows(), 1, kMaxFlowNumber) ||
+      !IsWithin(activity.failed_flows(), 0, kMaxFlowNumber) || activity.bytes_up() < 0 ||
+      !IsTime(activity.first_seen()) || !IsTime(activity.last_seen()))
+    return InvalidArgument("a sample of an activity is malformed");
+  sample.mutable_activity()->clear_answer();
+  sample.mutable_example()->mutable_flow()->clear_label();
+  RETURN_IF_ERROR(At("a sample's flow", RecordFromProto(sample.example().flow()).status()));
+  return CheckVerdict(sample.example().verdict(), run, 1, kMaxFlowNumber);
+}
+
 }  // namespace
 
 std::string PackWindow(internal::Window window) {
@@ -151,6 +168,8 @@ std::vector<internal::Findings> SplitFindings(internal::Findings findings) {
   for (v1::SignatureHit& hit : *findings.mutable_hits()) part_for(hit).add_hits()->Swap(&hit);
   for (internal::Report& report : *findings.mutable_reports())
     part_for(report).add_reports()->Swap(&report);
+  for (internal::ActivitySample& sample : *findings.mutable_samples())
+    part_for(sample).add_samples()->Swap(&sample);
   for (internal::HourSummary& summary : *findings.mutable_history()->mutable_summaries())
     part_for(summary).mutable_history()->add_summaries()->Swap(&summary);
   if (const int64_t lost = findings.history().lost_flows(); lost > 0)
@@ -195,6 +214,8 @@ absl::StatusOr<internal::Findings> UnpackFindings(std::string_view bytes,
   }
   for (internal::Report& report : *findings.mutable_reports())
     RETURN_IF_ERROR(CheckReport(report, findings.run(), sensor));
+  for (internal::ActivitySample& sample : *findings.mutable_samples())
+    RETURN_IF_ERROR(CheckSample(sample, findings.run()));
   RETURN_IF_ERROR(CheckSummaries(findings.history()));
   return findings;
 }

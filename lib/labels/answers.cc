@@ -5,6 +5,7 @@
 #include <set>
 
 #include "lib/base/text.h"
+#include "lib/detect/knowledge.h"
 
 namespace driftgate {
 namespace {
@@ -90,16 +91,22 @@ class FlowFinder {
 };
 
 // The id of a flow that is now kept.
-absl::StatusOr<std::string> CheckLabel(const v1::LabelSubmission& label, int64_t probe_of,
-                                       FlowFinder& finder, LabelTables& tables) {
+absl::StatusOr<std::string> CheckLabel(const v1::LabelSubmission& label,
+                                       const Submission& submission, FlowFinder& finder,
+                                       LabelTables& tables) {
   if (!IsKnown(label.label()) && label.label() != v1::LABEL_UNSURE) {
     return InvalidArgument("the label must be benign, attack or unsure");
   }
   ASSIGN_OR_RETURN(v1::ScoredFlow flow, finder.Find(label));
   std::string flow_id = flow.verdict().flow_id();
-  if (probe_of != 0 && !tables.requests.IsInProbe(probe_of, flow_id)) {
-    return InvalidArgument("flow {} is not in the probe of proposal {}", Quote(flow_id), probe_of);
+  if (submission.probe_of != 0 && !tables.requests.IsInProbe(submission.probe_of, flow_id)) {
+    return InvalidArgument("flow {} is not in the probe of proposal {}", Quote(flow_id),
+                           submission.probe_of);
   }
+  // A flow without addresses or a time is its own activity.
+  const auto activity = submission.activities.find(flow_id);
+  RETURN_IF_ERROR(CheckScope(
+      label.scope(), activity == submission.activities.end() ? v1::Activity() : activity->second));
   tables.labels.KeepFlow(std::move(flow));
   return flow_id;
 }
@@ -130,11 +137,10 @@ absl::StatusOr<v1::LabelReceipt> StoreLabels(const Submission& submission, Label
   v1::LabelReceipt receipt;
   for (size_t i = 0; i < submission.labels.size(); ++i) {
     const v1::LabelSubmission& label = submission.labels[i];
-    const absl::StatusOr<std::string> flow_id =
-        CheckLabel(label, submission.probe_of, finder, tables);
+    const absl::StatusOr<std::string> flow_id = CheckLabel(label, submission, finder, tables);
     if (flow_id.ok()) {
       tables.labels.Add(*flow_id, label.label(),
-                        {v1::LABEL_SOURCE_ANALYST, submission.author, now});
+                        {v1::LABEL_SOURCE_ANALYST, submission.author, now, 0, label.scope()});
       receipt.set_accepted(receipt.accepted() + 1);
     } else if (submission.allow_partial) {
       v1::LabelRejection& rejection = *receipt.add_rejections();

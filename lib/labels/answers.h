@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ struct Submission {
   int64_t probe_of = 0;
   // What FindLabelledFlows gave. Without it, StoreLabels searches the windows itself.
   std::optional<FlowsById> found;
+  // By flow id: the activities of the found flows, if any label is widened to a peer or a name.
+  std::map<std::string, v1::Activity> activities;
 };
 
 // The flows that the labels may be for. This is the slow part, and it only reads.

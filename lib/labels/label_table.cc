@@ -4,6 +4,7 @@
 
 #include "lib/flow/window.h"
 #include "lib/labels/opinions.h"
+#include "lib/labels/request_table.h"
 #include "lib/store/sql.h"
 
 namespace driftgate {
@@ -31,10 +32,10 @@ void ReadLabel(Query& query, v1::FlowEntry& entry) {
 void LabelTable::KeepFlow(v1::ScoredFlow flow) {
   AddCommunityId(*flow.mutable_flow());
   Query(db_,
-        "INSERT OR IGNORE INTO flows (flow_id, source_id, community_id, input_label, flow) "
-        "VALUES (?, ?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO flows (flow_id, source_id, community_id, input_label, flow, "
+        "has_features) VALUES (?, ?, ?, ?, ?, ?)",
         flow.verdict().flow_id(), flow.flow().source_id(), flow.flow().community_id(),
-        flow.flow().label(), flow)
+        flow.flow().label(), flow, KeptFlow{flow}.has_features())
       .exec();
 }
 
@@ -69,22 +70,27 @@ void LabelTable::Rewrite(const KeptFlow& flow) {
 }
 
 bool LabelTable::Add(const std::string& flow_id, v1::Label label, const LabelOrigin& origin) {
-  Query present(db_, "SELECT label, source, rule_id FROM current_labels WHERE flow_id = ?",
+  Query present(db_, "SELECT label, source, rule_id, scope FROM current_labels WHERE flow_id = ?",
                 flow_id);
   if (present.executeStep()) {
     const bool retracted = present.Integer(0) == v1::LABEL_UNSPECIFIED;
     const bool was_answer = IsAnswer(static_cast<v1::LabelSource>(present.Integer(1)));
-    if (present.Integer(0) == label && (retracted || was_answer || !IsAnswer(origin.source)) &&
-        !(origin.source == v1::LABEL_SOURCE_ANALYST &&
-          ChangesOpinion(db_, flow_id, origin.author, label)))
-      return false;
+    const auto is_news = [&] {
+      if (retracted || !IsAnswer(origin.source)) return false;
+      return !was_answer || RequestTable(db_).IsOpen(flow_id) ||
+             (origin.scope > v1::SCOPE_FLOW && origin.scope != present.Integer(3)) ||
+             (origin.source == v1::LABEL_SOURCE_ANALYST &&
+              ChangesOpinion(db_, flow_id, origin.author, label));
+    };
+    if (present.Integer(0) == label && !is_news()) return false;
     const bool by_rule = origin.rule_id != 0 && label != v1::LABEL_UNSPECIFIED;
     if (by_rule && !(retracted && present.Integer(2) != 0)) return false;
   } else if (label == v1::LABEL_UNSPECIFIED) {
     return false;
   }
-  Query(db_, "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", flow_id, label, origin.source,
-        origin.author, origin.time, origin.rule_id, SteadyTime(db_, origin.time))
+  Query(db_, "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", flow_id, label,
+        origin.source, origin.author, origin.time, origin.rule_id, SteadyTime(db_, origin.time),
+        origin.scope)
       .exec();
   if (IsAnswer(origin.source) && label != v1::LABEL_UNSPECIFIED) {
     Query(db_, "UPDATE label_requests SET is_open = 0 WHERE flow_id = ?", flow_id).exec();
@@ -147,6 +153,31 @@ std::pair<int64_t, Time> LabelTable::AnswersAfter(Time time) const {
 
 int64_t LabelTable::LastSequence() const {
   return Query(db_, "SELECT max(sequence) FROM labels").OneInteger();
+}
+
+bool LabelTable::AnyOtherAnalystAfter(const std::string& analyst, Time time) const {
+  return Query(db_,
+               "SELECT 1 FROM labels WHERE source = ? AND rule_id = 0 AND steady_time > ? "
+               "AND author != ?",
+               v1::LABEL_SOURCE_ANALYST, SteadyTime(db_, time), analyst)
+      .executeStep();
+}
+
+std::vector<GivenLabel> LabelTable::Given(int64_t after, int limit) const {
+  Query query(db_,
+              "SELECT sequence, flow, label, source, author, time, rule_id, scope FROM labels "
+              "JOIN flows USING (flow_id) WHERE sequence > ? ORDER BY sequence LIMIT ?",
+              after, limit);
+  std::vector<GivenLabel> given;
+  while (query.executeStep()) {
+    given.push_back({query.Integer(0),
+                     query.Parse<v1::ScoredFlow>(1),
+                     static_cast<v1::Label>(query.Integer(2)),
+                     {static_cast<v1::LabelSource>(query.Integer(3)), query.Text(4),
+                      Time(Duration(query.Integer(5))), query.Integer(6),
+                      static_cast<v1::Scope>(query.Integer(7))}});
+  }
+  return given;
 }
 
 std::vector<std::pair<int64_t, v1::FlowEntry>> LabelTable::List(int64_t after, int limit) const {

@@ -28,6 +28,15 @@ struct LabelOrigin {
   std::string author;
   Time time;
   int64_t rule_id = 0;
+  v1::Scope scope = v1::SCOPE_UNSPECIFIED;
+};
+
+// A row of the table of labels. LABEL_UNSPECIFIED retracts.
+struct GivenLabel {
+  int64_t sequence;
+  v1::ScoredFlow flow;
+  v1::Label label;
+  LabelOrigin origin;
 };
 
 // A flow that is stored for a request or a label, with what a change of features needs.
@@ -59,8 +68,8 @@ class LabelTable {
   void Rewrite(const KeptFlow& flow);
 
   // The flow must be kept. An answer closes its requests. Returns false, and changes nothing, for a
-  // repeat of its present label, or for a rule's label on a flow that somebody has already judged.
-  // LABEL_UNSPECIFIED retracts.
+  // repeat of its present label that nobody asked for, or for a rule's label on a flow that
+  // somebody has already judged. LABEL_UNSPECIFIED retracts.
   bool Add(const std::string& flow_id, v1::Label label, const LabelOrigin& origin);
   // Sets the label fields of `entry` to the flow's present ones, if it has a label.
   void Describe(v1::FlowEntry& entry) const;
@@ -76,6 +85,10 @@ class LabelTable {
   // The answers that people gave after `time`: how many, and when the first was.
   std::pair<int64_t, Time> AnswersAfter(Time time) const;
   int64_t LastSequence() const;
+  // Whether anyone but `analyst` has answered after `time`.
+  bool AnyOtherAnalystAfter(const std::string& analyst, Time time) const;
+  // Up to `limit` labels and retractions after that sequence number, in order.
+  std::vector<GivenLabel> Given(int64_t after, int limit) const;
 
   // Up to `limit` flows whose present labels came after that sequence number, with the number of
   // each.

@@ -29,11 +29,12 @@ RequestCounts CountRequests(const SQLite::Database& db, std::string_view conditi
 
 void RequestTable::Add(const Draw& draw, const std::string& flow_id, int64_t window, Time now) {
   const bool answered =
+      draw.round != kActivityRound &&
       Query(db_,
             fmt::format("SELECT label FROM (SELECT ? AS flow_id) AS r JOIN labels ON sequence = {}",
                         kAnswerOfRequest),
             flow_id)
-          .OneInteger() != v1::LABEL_UNSPECIFIED;
+              .OneInteger() != v1::LABEL_UNSPECIFIED;
   const bool pending = IsOpen(flow_id);
   Query(db_, "INSERT INTO label_requests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", flow_id,
         draw.proposal_id, draw.purpose, draw.round, now, window, !answered, answered || pending,
@@ -48,6 +49,12 @@ void RequestTable::Withdraw(int64_t proposal_id, std::optional<int64_t> round) {
         proposal_id, round.has_value(), round.value_or(0))
       .exec();
   Query(db_, "DELETE FROM contested_samples WHERE proposal_id = ?", proposal_id).exec();
+}
+
+void RequestTable::WithdrawActivity(const std::string& flow_id) {
+  Query(db_, "UPDATE label_requests SET is_open = 0 WHERE flow_id = ? AND round = ?", flow_id,
+        kActivityRound)
+      .exec();
 }
 
 void RequestTable::Lapse(Time time) {

@@ -25,6 +25,9 @@ struct Draw {
   int64_t round;
 };
 
+// The round of the questions about activities, whose `proposal_id` is 0.
+inline constexpr int64_t kActivityRound = INT64_MAX;
+
 struct DrawProgress {
   int requested;
   int answered;
@@ -55,10 +58,13 @@ class RequestTable {
  public:
   explicit RequestTable(SQLite::Database& db) : db_(db) {}
 
-  // The flow must be kept. An answer that it already has answers this request too.
+  // The flow must be kept. An answer that it already has answers this request too, unless this is
+  // about its activity.
   void Add(const Draw& draw, const std::string& flow_id, int64_t window, Time now);
   // Closes the proposal's requests, or those of one round, and drops its contested flows.
   void Withdraw(int64_t proposal_id, std::optional<int64_t> round);
+  // Closes the question about this flow's activity.
+  void WithdrawActivity(const std::string& flow_id);
   // Closes the standing requests that were made before this.
   void Lapse(Time time);
   // Removes the closed requests made `before` that nobody answered, with their flows. Those of the

@@ -1,2 +1,2 @@
 driftgate_library(learn
-  USES driftgate_detect driftgate_gate driftgate_store)
+  USES driftgate_detect driftgate_gate driftgate_labels)

@@ -29,15 +29,29 @@ std::string ChangeOfCharacter(const v1::Activity& before, const v1::Activity& no
   return "";
 }
 
+bool NamesAttackersPeer(const v1::Answer& answer) {
+  return answer.label() == v1::LABEL_ATTACK && answer.activity().has_peer();
+}
+
 }  // namespace
 
 AnswerBook::AnswerBook(std::vector<internal::AnswerRecord> in_force, int64_t last_id)
     : last_id_(last_id) {
   for (internal::AnswerRecord& record : in_force) {
     const int64_t id = record.answer().id();
-    by_activity_[record.answer().activity().id()] = id;
+    Index(record.answer());
     records_[id] = std::move(record);
   }
+}
+
+void AnswerBook::Index(const v1::Answer& answer) {
+  by_activity_[answer.activity().id()] = answer.id();
+  if (NamesAttackersPeer(answer)) attack_peers_.insert(answer.activity().peer());
+}
+
+void AnswerBook::Unindex(const v1::Answer& answer) {
+  by_activity_.erase(answer.activity().id());
+  if (NamesAttackersPeer(answer)) attack_peers_.extract(answer.activity().peer());
 }
 
 const v1::Answer& AnswerBook::Add(v1::Answer answer, ActivityRows rows, const std::string& doubt) {
@@ -62,21 +76,23 @@ const v1::Answer& AnswerBook::Add(v1::Answer answer, ActivityRows rows, const st
 
   if (records_.size() >= kCapacity) {
     const auto oldest = std::ranges::min_element(records_, {}, [](const auto& entry) {
-      return entry.second.answer().label() == v1::LABEL_ATTACK;
+      const v1::Answer& held = entry.second.answer();
+      return std::pair(held.label() == v1::LABEL_ATTACK, held.scope() > v1::SCOPE_FLOW);
     });
     End(oldest->first, v1::ANSWER_STATE_LAPSED, fmt::format("it was the oldest of {}", kCapacity));
   }
-  by_activity_[record.answer().activity().id()] = last_id_;
+  Index(record.answer());
   changed_.insert(last_id_);
   ++revision_;
   return (records_[last_id_] = std::move(record)).answer();
 }
 
-std::optional<v1::Answer> AnswerBook::End(int64_t id, v1::AnswerState state, const std::string& why) {
+std::optional<v1::Answer> AnswerBook::End(int64_t id, v1::AnswerState state,
+                                          const std::string& why) {
   auto ended = records_.extract(id);
   if (ended.empty()) return std::nullopt;
   internal::AnswerRecord& record = ended_.emplace_back(std::move(ended.mapped()));
-  by_activity_.erase(record.answer().activity().id());
+  Unindex(record.answer());
   changed_.erase(id);
   ++revision_;
   record.clear_rows();
@@ -85,11 +101,23 @@ std::optional<v1::Answer> AnswerBook::End(int64_t id, v1::AnswerState state, con
   return record.answer();
 }
 
+void AnswerBook::WantQuestion(int64_t id, bool wanted) {
+  records_.at(id).set_wants_question(wanted);
+  changed_.insert(id);
+}
+
 void AnswerBook::Observe(const internal::ActivitySample& sample) {
   const internal::AnswerRecord* const own = About(sample.activity().id());
   const auto found = records_.find(own != nullptr ? own->answer().id() : sample.answer_id());
   if (found == records_.end()) return;
-  const v1::Answer& answer = found->second.answer();
+  v1::Answer& answer = *found->second.mutable_answer();
+  // It was given for a lone flow, and this is the first that is seen of its activity.
+  if (own != nullptr && answer.activity().flows() == 0) {
+    Unindex(answer);
+    *answer.mutable_activity() = sample.activity();
+    Index(answer);
+    changed_.insert(found->first);
+  }
   const std::string change = own != nullptr && answer.label() != v1::LABEL_ATTACK
                                  ? ChangeOfCharacter(answer.activity(), sample.activity())
                                  : "";
@@ -107,15 +135,18 @@ const internal::AnswerRecord* AnswerBook::About(const std::string& activity_id) 
   return found == by_activity_.end() ? nullptr : &records_.at(found->second);
 }
 
-std::vector<internal::AnswerRecord> AnswerBook::Changes() const {
-  std::vector<internal::AnswerRecord> changes = ended_;
-  for (const int64_t id : changed_) changes.push_back(records_.at(id));
-  return changes;
+std::vector<int64_t> AnswerBook::Where(const std::function<bool(const v1::Answer&)>& holds) const {
+  std::vector<int64_t> ids;
+  for (const auto& [id, record] : records_) {
+    if (holds(record.answer())) ids.push_back(id);
+  }
+  return ids;
 }
 
-void AnswerBook::MarkStored() {
-  changed_.clear();
-  ended_.clear();
+std::vector<internal::AnswerRecord> AnswerBook::TakeChanges() {
+  std::vector<internal::AnswerRecord> changes = std::exchange(ended_, {});
+  for (const int64_t id : std::exchange(changed_, {})) changes.push_back(records_.at(id));
+  return changes;
 }
 
 }  // namespace driftgate

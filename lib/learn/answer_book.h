@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -17,8 +18,9 @@ inline bool IsInForce(const v1::Answer& answer) {
 // The answers that are in force, one for each activity.
 class AnswerBook {
  public:
-  // Beyond this, the oldest benign answer lapses. Their rulings must fit one message to a sensor.
-  static constexpr size_t kCapacity = 20'000;
+  // Beyond this the oldest answer lapses: benign ones first, and of those the ones for one flow.
+  // Their rulings must fit one message to a sensor.
+  static constexpr size_t kCapacity = 10'000;
 
   AnswerBook(std::vector<internal::AnswerRecord> in_force, int64_t last_id);
 
@@ -27,24 +29,39 @@ class AnswerBook {
   const v1::Answer& Add(v1::Answer answer, ActivityRows rows, const std::string& doubt);
   // Returns it as it has ended, or nothing if it was not in force.
   std::optional<v1::Answer> End(int64_t id, v1::AnswerState state, const std::string& why);
+  // Sets AnswerRecord.wants_question.
+  void WantQuestion(int64_t id, bool wanted);
   // A later sample of an answered activity adds to its rows, or lets a benign answer lapse.
   void Observe(const internal::ActivitySample& sample);
 
   // Null if there is none.
   const internal::AnswerRecord* About(const std::string& activity_id) const;
+  // Whether the activity has an answer of its own, or falls under a wider one.
+  bool Covers(const internal::ActivitySample& sample) const {
+    return by_activity_.contains(sample.activity().id()) || records_.contains(sample.answer_id());
+  }
+  // Whether it goes to an outside peer with which another activity was called an attack.
+  bool SharesAttackersPeer(const v1::Activity& activity) const {
+    return activity.direction() == "outbound" && attack_peers_.contains(activity.peer());
+  }
+  // The ids of those that meet a condition.
+  std::vector<int64_t> Where(const std::function<bool(const v1::Answer&)>& holds) const;
   // By id.
   const std::map<int64_t, internal::AnswerRecord>& records() const { return records_; }
   int64_t last_id() const { return last_id_; }
   // Rises whenever the rulings change.
   int64_t revision() const { return revision_; }
 
-  // The records that have changed since MarkStored, ended ones included.
-  std::vector<internal::AnswerRecord> Changes() const;
-  void MarkStored();
+  // The records that have changed since the last call, ended ones included.
+  std::vector<internal::AnswerRecord> TakeChanges();
 
  private:
+  void Index(const v1::Answer& answer);
+  void Unindex(const v1::Answer& answer);
+
   std::map<int64_t, internal::AnswerRecord> records_;
   std::map<std::string, int64_t> by_activity_;
+  std::multiset<std::string> attack_peers_;
   int64_t last_id_;
   int64_t revision_ = 0;
   std::set<int64_t> changed_;

@@ -27,8 +27,8 @@ const Entry* Best(const ActivityPool& pool, const TimesAsked& times_asked,
   return best;
 }
 
-// A control channel may be a dozen flows among thousands. What sets it apart is that nobody else has
-// it, and that it is not like the web.
+// A control channel may be a dozen flows among thousands. What sets it apart is that nobody else
+// has it, and that it is not like the web.
 double Strangeness(const v1::Activity& activity) {
   const auto port = static_cast<uint16_t>(activity.port());
   const bool outbound = activity.direction() == "outbound";
@@ -36,21 +36,28 @@ double Strangeness(const v1::Activity& activity) {
   double strangeness = activity.other_hosts() == 0 ? 2 : 0;
   strangeness += outbound ? 2 : 0;
   strangeness += outbound && is_tcp && !IsEverydayPort(port) ? 3 : 0;
-  strangeness += is_tcp && activity.flows() >= 4 && 2 * activity.failed_flows() > activity.flows() ? 2 : 0;
+  strangeness +=
+      is_tcp && activity.flows() >= 4 && 2 * activity.failed_flows() > activity.flows() ? 2 : 0;
   strangeness += activity.has_name() ? 0 : 1;
-  strangeness += activity.bytes_up() >= 100'000 && 2 * activity.bytes_up() > activity.bytes() ? 2 : 0;
+  strangeness +=
+      activity.bytes_up() >= 100'000 && 2 * activity.bytes_up() > activity.bytes() ? 2 : 0;
   return strangeness + std::min(std::log10(static_cast<double>(activity.flows())), 1.0);
 }
 
 }  // namespace
 
-const Entry* ChooseFinding(const ActivityPool& pool,
+v1::Severity SuspicionOf(const Entry& entry, const AnswerBook& answers) {
+  const bool is_lead = entry.model_alerted || answers.SharesAttackersPeer(entry.sample.activity());
+  return std::max(entry.sample.severity(), is_lead ? v1::SEVERITY_MEDIUM : v1::SEVERITY_INFO);
+}
+
+const Entry* ChooseFinding(const ActivityPool& pool, const AnswerBook& answers,
                            const TimesAsked& times_asked) {
   return Best(pool, times_asked, [&](const Entry& entry, int asked) -> std::optional<double> {
     const internal::ActivitySample& sample = entry.sample;
-    const v1::Severity severity =
-        std::max(sample.severity(), entry.model_alerted ? v1::SEVERITY_MEDIUM : v1::SEVERITY_INFO);
-    if (severity < v1::SEVERITY_LOW || asked >= (severity > v1::SEVERITY_LOW ? 2 : 1) * kFindingsOfAHost)
+    const v1::Severity severity = SuspicionOf(entry, answers);
+    if (severity < v1::SEVERITY_LOW ||
+        asked >= (severity > v1::SEVERITY_LOW ? 2 : 1) * kFindingsOfAHost)
       return std::nullopt;
     return 10.0 * static_cast<int>(severity) - 3 * asked +
            std::log10(static_cast<double>(sample.activity().flows()));
@@ -64,7 +71,8 @@ const Entry* ChooseToExplore(const ActivityPool& pool, const ActivityScorer& mod
     const double staleness = ToSeconds(now - entry.last_sampled) / (6 * 3600);
     const double discount = 0.5 * asked + staleness;
     if (turn % 4 == 3) return std::log(static_cast<double>(activity.flows())) - discount;
-    if (turn % 4 == 1 && model.version() != 0) return model.Margin(entry.sample.features()) - discount;
+    if (turn % 4 == 1 && model.version() != 0)
+      return model.Margin(entry.sample.features()) - discount;
     return Strangeness(activity) - discount;
   });
 }

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "lib/detect/knowledge.h"
-#include "lib/learn/pool.h"
+#include "lib/learn/answer_book.h"
 
 namespace driftgate {
 
@@ -13,13 +13,15 @@ namespace driftgate {
 // itself has been, or has an answer.
 using TimesAsked = std::function<std::optional<int>(const ActivityPool::Entry&)>;
 
-// The worst of what behaviours or the model have found, from the hosts that were asked about least.
-// Null if there is none.
-const ActivityPool::Entry* ChooseFinding(const ActivityPool& pool,
+// How much speaks against an activity: what behaviours or the model have found, or its peer.
+v1::Severity SuspicionOf(const ActivityPool::Entry& entry, const AnswerBook& answers);
+
+// The most suspect, from the hosts that were asked about least. Null if there is none.
+const ActivityPool::Entry* ChooseFinding(const ActivityPool& pool, const AnswerBook& answers,
                                          const TimesAsked& times_asked);
 
-// Of the rest, by turns: a small, rare and new one; the one that the model finds most suspect; another
-// small one; and the largest.
+// Of the rest, by turns: a small, rare and new one; the one that the model finds most suspect;
+// another small one; and the largest.
 const ActivityPool::Entry* ChooseToExplore(const ActivityPool& pool, const ActivityScorer& model,
                                            const TimesAsked& times_asked, int64_t turn, Time now);
 

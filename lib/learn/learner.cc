@@ -7,28 +7,16 @@ namespace driftgate {
 namespace {
 
 constexpr Duration kOneDay = std::chrono::days(1);
-constexpr int kMaxOpenQuestions = 40;
 // Answers come in bursts, and one training serves a burst.
-constexpr Duration kTrainingPause = std::chrono::minutes(10);
+constexpr Duration kTrainingPause = std::chrono::minutes(1);
 
 // What speaks against an answer to a question. Empty if nothing does.
-std::string DoubtAbout(v1::Label label, const internal::ActivitySample& sample, bool model_alerts) {
+std::string DoubtAbout(v1::Label label, const internal::ActivitySample& sample, bool is_lead) {
   if (label == v1::LABEL_BENIGN && sample.severity() >= v1::SEVERITY_MEDIUM)
     return "a behaviour found it suspect";
-  if (label == v1::LABEL_ATTACK && sample.severity() < v1::SEVERITY_LOW && !model_alerts)
+  if (label == v1::LABEL_ATTACK && sample.severity() < v1::SEVERITY_LOW && !is_lead)
     return "no detector found anything in it";
   return "";
-}
-
-internal::Question QuestionAbout(const ActivityPool::Entry& entry) {
-  internal::Question question;
-  *question.mutable_sample() = entry.sample;
-  *question.mutable_rows() = entry.rows;
-  return question;
-}
-
-const std::string& ActivityIdOf(const internal::Question& question) {
-  return question.sample().activity().id();
 }
 
 }  // namespace
@@ -38,21 +26,27 @@ ActivityLearner::ActivityLearner(const LearnerSettings& settings, internal::Lear
     : settings_(settings),
       state_(std::move(state)),
       answers_(std::move(in_force), state_.last_answer_id()),
-      incumbent_(state_.incumbent()),
-      waiting_(state_.waiting().begin(), state_.waiting().end()) {
+      questions_(state_),
+      incumbent_(state_.incumbent()) {
   if (state_.has_challenge()) probe_.emplace(std::move(*state_.mutable_challenge()), incumbent_);
   state_.clear_challenge();
-  state_.clear_waiting();
 }
 
 void ActivityLearner::Observe(internal::ActivitySample sample, Time now) {
   answers_.Observe(sample);
-  const bool answered = answers_.About(sample.activity().id()) != nullptr ||
-                        answers_.records().contains(sample.answer_id());
+  const bool answered = answers_.Covers(sample);
   const bool alerts = incumbent_.Alerts(sample.features());
-  has_new_findings_ = has_new_findings_ || (!answered && (alerts || sample.severity() >= v1::SEVERITY_LOW));
   const ActivityPool::Entry& entry = pool_.Add(std::move(sample), alerts, now);
+  if (!answered && SuspicionOf(entry, answers_) >= v1::SEVERITY_LOW) questions_.NoteNews();
+  AskAgainIfWanted(entry, now);
   if (probe_ && !answered) probe_->Watch(entry, now);
+}
+
+void ActivityLearner::AskAgainIfWanted(const ActivityPool::Entry& entry, Time now) {
+  const internal::AnswerRecord* const record = answers_.About(entry.sample.activity().id());
+  if (record == nullptr || !record->wants_question()) return;
+  questions_.AskAgain(QuestionAbout(entry), record->answer().id(), now);
+  answers_.WantQuestion(record->answer().id(), false);
 }
 
 const ActivityPool::Entry* ActivityLearner::FindInPool(const v1::Activity& activity) const {
@@ -66,99 +60,120 @@ const ActivityPool::Entry* ActivityLearner::FindInPool(const v1::Activity& activ
   return nullptr;
 }
 
-absl::StatusOr<std::optional<v1::Answer>> ActivityLearner::Answer(v1::Answer answer, Time now) {
-  auto& open = *state_.mutable_questions();
-  auto asked = std::ranges::find_if(open, [&](const internal::Question& question) {
-    return question.sample().example().verdict().flow_id() == answer.flow_id();
-  });
-  const bool was_asked = asked != open.end();
-  if (!was_asked && answer.scope() < v1::SCOPE_ACTIVITY) return std::nullopt;
+const v1::Activity& ActivityLearner::Recognise(const v1::Activity& known) const {
+  if (const ActivityPool::Entry* entry = FindInPool(known)) return entry->sample.activity();
+  const internal::AnswerRecord* const answered = answers_.About(known.id());
+  return answered != nullptr ? answered->answer().activity() : known;
+}
+
+v1::Answer ActivityLearner::Answer(v1::Answer answer, Time now) {
+  const internal::Question* const asked = questions_.FindOpen(answer.flow_id());
+  const bool was_asked = asked != nullptr;
   internal::Question question = was_asked ? *asked : internal::Question();
   const ActivityPool::Entry* const entry =
       FindInPool(was_asked ? question.sample().activity() : answer.activity());
-  if (entry != nullptr && entry->rows.size() >= question.rows_size()) question = QuestionAbout(*entry);
+  if (entry != nullptr && entry->rows.size() >= question.rows_size())
+    question = QuestionAbout(*entry);
   if (question.has_sample()) *answer.mutable_activity() = question.sample().activity();
-  const v1::Activity& activity = answer.activity();
-  if (answer.scope() == v1::SCOPE_NAME && !activity.has_name())
-    return FailedPrecondition("no name is known for that flow's server; use the scope peer");
-  if (answer.scope() == v1::SCOPE_PEER && !activity.has_peer())
-    return FailedPrecondition("that activity has no one peer; use the scope activity");
-
-  const std::string id = activity.id();
-  asked = std::ranges::find(open, id, ActivityIdOf);
-  if (asked != open.end()) {
-    if (!was_asked) effects_.withdrawn.push_back(asked->sample().example().verdict().flow_id());
-    open.erase(asked);
+  if (!CheckScope(answer.scope(), answer.activity()).ok()) answer.set_scope(v1::SCOPE_ACTIVITY);
+  const std::string id = answer.activity().id();
+  questions_.Settle(id);
+  // Who changes their own mind unasked contradicts nobody.
+  if (const internal::AnswerRecord* earlier = answers_.About(id);
+      earlier != nullptr && !was_asked && earlier->answer().author() == answer.author() &&
+      earlier->answer().label() != answer.label()) {
+    if (question.rows().empty()) *question.mutable_rows() = earlier->rows();
+    Retract(earlier->answer().id(), "its author has answered otherwise", now);
   }
-  std::erase_if(waiting_, [&](const internal::Question& other) { return ActivityIdOf(other) == id; });
 
   const bool alerts = AlertsOnAny(incumbent_, question.rows());
   const bool contested = probe_ && AlertsOnAny(probe_->challenger(), question.rows());
   // Who reports something unasked, or settles an incident, has looked into it.
-  const std::string doubt = was_asked ? DoubtAbout(answer.label(), question.sample(), alerts || contested) : "";
-  const v1::Answer& kept = answers_.Add(std::move(answer), question.rows(), doubt);
-  if (kept.state() == v1::ANSWER_STATE_DOUBTED && question.has_sample()) {
-    question.set_doubted_answer(kept.id());
-    waiting_.push_back(std::move(question));
-  } else if (IsKnown(kept.label()) && alerts != (kept.label() == v1::LABEL_ATTACK)) {
-    state_.set_mistakes(state_.mistakes() + 1);
-    if (alerts) *state_.add_false_finding_times() = ToProto(now);
+  const std::string doubt =
+      was_asked ? DoubtAbout(answer.label(), question.sample(),
+                             alerts || contested || answers_.SharesAttackersPeer(answer.activity()))
+                : "";
+  v1::Answer kept = answers_.Add(std::move(answer), question.rows(), doubt);
+  if (kept.state() != v1::ANSWER_STATE_DOUBTED) {
+    CountMistake(kept.label(), alerts, now);
+  } else if (question.has_sample()) {
+    questions_.AskAgain(std::move(question), kept.id(), now);
+  } else {
+    answers_.WantQuestion(kept.id(), true);
   }
+  if (kept.label() == v1::LABEL_ATTACK) questions_.NoteNews();
   if (probe_) probe_->Label(id, kept.label());
   return kept;
 }
 
-std::optional<v1::Answer> ActivityLearner::Retract(int64_t id, const std::string& why) {
+void ActivityLearner::Hint(v1::Answer answer, Time now) {
+  const ActivityPool::Entry* const entry = FindInPool(answer.activity());
+  if (entry != nullptr) *answer.mutable_activity() = entry->sample.activity();
+  if (!IsKnown(answer.label()) || answers_.About(answer.activity().id()) != nullptr) return;
+  const ActivityRows rows = entry != nullptr ? entry->rows : ActivityRows();
+  const v1::Answer& kept = answers_.Add(std::move(answer), rows, /*doubt=*/"");
+  CountMistake(kept.label(), AlertsOnAny(incumbent_, rows), now);
+  if (kept.label() != v1::LABEL_ATTACK) return;
+  answers_.WantQuestion(kept.id(), true);
+  if (entry != nullptr) AskAgainIfWanted(*entry, now);
+}
+
+void ActivityLearner::CountMistake(v1::Label label, bool model_alerts, Time now) {
+  if (!IsKnown(label) || model_alerts == (label == v1::LABEL_ATTACK)) return;
+  state_.set_mistakes(state_.mistakes() + 1);
+  if (model_alerts) *state_.add_false_finding_times() = ToProto(now);
+}
+
+std::optional<v1::Answer> ActivityLearner::Retract(int64_t id, const std::string& why, Time now) {
   std::optional<v1::Answer> ended = answers_.End(id, v1::ANSWER_STATE_RETRACTED, why);
   if (!ended) return std::nullopt;
-  std::erase_if(waiting_, [&](const internal::Question& question) { return question.doubted_answer() == id; });
+  questions_.Settle(ended->activity().id());
+  questions_.NoteNews();
   if (IsKnown(ended->label())) state_.set_mistakes(state_.mistakes() + 1);
   if (probe_ && id <= probe_->challenge().last_answer_id()) {
-    EndProposal(v1::PROPOSAL_STATE_REJECTED, "an answer that it trained on was retracted",
-                FromProto(probe_->challenge().proposal().create_time()));
+    EndProposal(v1::PROPOSAL_STATE_REJECTED, "an answer that it trained on was retracted", now);
   } else if (probe_) {
     probe_->Label(ended->activity().id(), v1::LABEL_UNSURE);
   }
-  const auto is_attack = [](const auto& entry) { return entry.second.answer().label() == v1::LABEL_ATTACK; };
-  if (incumbent_.version() != 0 && std::ranges::none_of(answers_.records(), is_attack)) {
+  // No challenger can be trained without an attack, so nothing else would replace the model.
+  const auto is_attack = [](const v1::Answer& answer) {
+    return answer.label() == v1::LABEL_ATTACK;
+  };
+  if (incumbent_.version() != 0 && answers_.Where(is_attack).empty()) {
     state_.clear_replaced();
-    RollBack().IgnoreError();
+    RollBack(now).IgnoreError();
   }
   return ended;
 }
 
 ActivityLearner::Effects ActivityLearner::Step(int64_t budget, bool frozen, Time now) {
-  LapseQuestions(now);
-  if (probe_) Judge(frozen, now);
-  if (!frozen) StartTrainingIfDue(now);
-  Ask(budget, now);
+  questions_.Lapse(settings_.question_lapse, now);
+  auto& times = *state_.mutable_false_finding_times();
+  while (!times.empty() && std::chrono::abs(now - FromProto(times[0])) > kOneDay)
+    times.erase(times.begin());
+  if (settings_.enabled) {
+    if (probe_) Judge(frozen, now);
+    if (!frozen) StartTrainingIfDue(now);
+    effects_.questions = questions_.Ask(budget, {pool_, answers_, incumbent_}, settings_, now);
+  }
+  effects_.withdrawn = questions_.TakeClosed();
   return std::exchange(effects_, {});
 }
 
-void ActivityLearner::LapseQuestions(Time now) {
-  auto& open = *state_.mutable_questions();
-  while (!open.empty() && now - FromProto(open[0].create_time()) > settings_.question_lapse) {
-    effects_.withdrawn.push_back(open[0].sample().example().verdict().flow_id());
-    open.erase(open.begin());
-  }
-  while (!asked_hosts_.empty() && std::chrono::abs(now - asked_hosts_.front().first) > kOneDay)
-    asked_hosts_.pop_front();
-  auto& times = *state_.mutable_false_finding_times();
-  while (!times.empty() && std::chrono::abs(now - FromProto(times[0])) > kOneDay) times.erase(times.begin());
-}
-
 void ActivityLearner::Judge(bool frozen, Time now) {
-  for (internal::Question& question : probe_->Draw(settings_, now)) {
-    if (!IsAsked(ActivityIdOf(question))) waiting_.push_front(std::move(question));
-  }
+  for (internal::Question& question : probe_->Draw(settings_, now))
+    questions_.AddForProbe(std::move(question));
   const bool is_over = probe_->is_drawn() &&
                        now - FromProto(probe_->challenge().draw_time()) > settings_.question_lapse;
   const std::optional<v1::Decision> decision = probe_->Decide(settings_, is_over);
   if (!decision || (frozen && decision->ruling() == v1::RULING_COMMIT)) return;
   const std::string veto = probe_->Veto(answers_);
   const bool commits = decision->ruling() == v1::RULING_COMMIT && veto.empty();
+  awaits_approval_ = commits && settings_.needs_approval && !probe_->challenge().approved();
+  if (awaits_approval_) return;
   if (commits) {
-    *state_.mutable_replaced() = std::exchange(*state_.mutable_incumbent(), probe_->challenge().challenger());
+    *state_.mutable_replaced() =
+        std::exchange(*state_.mutable_incumbent(), probe_->challenge().challenger());
     incumbent_ = probe_->challenger();
     ++model_changes_;
   } else {
@@ -175,11 +190,12 @@ void ActivityLearner::EndProposal(v1::ProposalState state, const std::string& ou
   proposal.set_state(state);
   proposal.set_outcome(outcome);
   *proposal.mutable_close_time() = ToProto(now);
-  state_.set_last_outcome(fmt::format("activity model {} {}: {}", proposal.challenger_version(),
-                                      state == v1::PROPOSAL_STATE_COMMITTED ? "is serving" : "was not promoted",
-                                      outcome));
+  state_.set_last_outcome(fmt::format(
+      "activity model {} {}: {}", proposal.challenger_version(),
+      state == v1::PROPOSAL_STATE_COMMITTED ? "is serving" : "was not promoted", outcome));
   effects_.news.push_back(state_.last_outcome());
-  std::erase_if(waiting_, [](const internal::Question& question) { return question.is_probe(); });
+  questions_.DropProbe();
+  awaits_approval_ = false;
   probe_.reset();
 }
 
@@ -194,8 +210,9 @@ void ActivityLearner::StartTrainingIfDue(Time now) {
   if (!training_) return;
   effects_.training->mistakes = state_.mistakes();
   if (probe_) {
-    EndProposal(v1::PROPOSAL_STATE_EXPIRED,
-                "it agreed with the serving model on every later activity, and there are new answers", now);
+    EndProposal(
+        v1::PROPOSAL_STATE_EXPIRED,
+        "it agreed with the serving model on every later activity, and there are new answers", now);
   }
 }
 
@@ -213,7 +230,8 @@ void ActivityLearner::Trained(const ActivityTraining& training,
   proposal.set_challenger_version(training.version);
   *proposal.mutable_create_time() = ToProto(now);
   if (model.ok()) *challenge.mutable_challenger() = *model;
-  challenge.mutable_presumed_benign()->Add(training.presumed_benign.begin(), training.presumed_benign.end());
+  challenge.mutable_presumed_benign()->Add(training.presumed_benign.begin(),
+                                           training.presumed_benign.end());
   challenge.set_standing_false_findings(state_.false_finding_times_size());
   challenge.set_last_answer_id(training.last_answer_id);
   probe_.emplace(std::move(challenge), incumbent_);
@@ -221,7 +239,7 @@ void ActivityLearner::Trained(const ActivityTraining& training,
   if (!veto.empty()) EndProposal(v1::PROPOSAL_STATE_REJECTED, veto, now);
 }
 
-absl::Status ActivityLearner::RollBack() {
+absl::Status ActivityLearner::RollBack(Time now) {
   if (incumbent_.version() == 0) return FailedPrecondition("no activity model is serving");
   effects_.news.push_back(fmt::format("activity model {} was rolled back", incumbent_.version()));
   *state_.mutable_incumbent() = std::exchange(*state_.mutable_replaced(), {});
@@ -229,58 +247,21 @@ absl::Status ActivityLearner::RollBack() {
   ++model_changes_;
   if (probe_) {
     EndProposal(v1::PROPOSAL_STATE_REJECTED, "the model that it was compared with was rolled back",
-                FromProto(probe_->challenge().proposal().create_time()));
+                now);
   }
   return absl::OkStatus();
 }
 
-bool ActivityLearner::IsAsked(const std::string& activity_id) const {
-  return std::ranges::count(state_.questions(), activity_id, ActivityIdOf) > 0;
+absl::Status ActivityLearner::Approve() {
+  if (!awaits_approval_) return FailedPrecondition("no activity model awaits approval");
+  probe_->Approve();
+  return absl::OkStatus();
 }
 
-void ActivityLearner::Ask(int64_t budget, Time now) {
-  for (; budget > 0 && state_.questions_size() < kMaxOpenQuestions; --budget) {
-    std::optional<internal::Question> question = NextQuestion(now);
-    if (!question) return;
-    *question->mutable_create_time() = ToProto(now);
-    asked_hosts_.emplace_back(now, question->sample().activity().host());
-    *state_.add_questions() = *question;
-    effects_.questions.push_back(*std::move(question));
-  }
-}
-
-std::optional<internal::Question> ActivityLearner::NextQuestion(Time now) {
-  if (!waiting_.empty()) {
-    internal::Question question = std::move(waiting_.front());
-    waiting_.pop_front();
-    return question;
-  }
-  // Half the questions explore, spread evenly so that every hour's traffic has its turn.
-  const Duration interval = 2 * kOneDay / std::max(settings_.questions_per_day, 1);
-  if (!state_.has_explore_time() && !pool_.entries().empty())
-    *state_.mutable_explore_time() = ToProto(now - interval);
-  const bool explores = state_.has_explore_time() &&
-                        std::chrono::abs(now - FromProto(state_.explore_time())) >= interval;
-  if (!has_new_findings_ && !explores) return std::nullopt;
-
-  std::map<std::string_view, int> asked;
-  for (const auto& [time, host] : asked_hosts_) ++asked[host];
-  const auto times_asked = [&](const ActivityPool::Entry& entry) -> std::optional<int> {
-    const v1::Activity& activity = entry.sample.activity();
-    if (answers_.About(activity.id()) != nullptr || answers_.records().contains(entry.sample.answer_id()) ||
-        !entry.sample.example().has_verdict() || IsAsked(activity.id()))
-      return std::nullopt;
-    const auto found = asked.find(activity.host());
-    return found == asked.end() ? 0 : found->second;
-  };
-  const ActivityPool::Entry* entry = has_new_findings_ ? ChooseFinding(pool_, times_asked) : nullptr;
-  has_new_findings_ = entry != nullptr;
-  if (entry == nullptr && explores) {
-    entry = ChooseToExplore(pool_, incumbent_, times_asked, state_.explorations(), now);
-    state_.set_explorations(state_.explorations() + 1);
-    *state_.mutable_explore_time() = ToProto(now);
-  }
-  return entry == nullptr ? std::nullopt : std::optional(QuestionAbout(*entry));
+absl::Status ActivityLearner::Reject(const std::string& why, Time now) {
+  if (!probe_) return FailedPrecondition("the activity model has no challenger");
+  EndProposal(v1::PROPOSAL_STATE_REJECTED, why, now);
+  return absl::OkStatus();
 }
 
 internal::Knowledge ActivityLearner::knowledge() const {
@@ -307,7 +288,13 @@ v1::LearningStatus ActivityLearner::Describe() const {
     status.set_benign_answers(status.benign_answers() + (label == v1::LABEL_BENIGN ? 1 : 0));
   }
   status.set_last_outcome(state_.last_outcome());
-  if (training_) {
+  status.set_enabled(settings_.enabled);
+  status.set_awaits_approval(awaits_approval_);
+  if (!settings_.enabled) {
+    status.set_waiting_for("the policy auto, with labels.unit set to activity");
+  } else if (awaits_approval_) {
+    status.set_waiting_for("an operator: `driftgate learning promote` or `reject`");
+  } else if (training_) {
     status.set_waiting_for("a challenger to be trained");
   } else if (probe_) {
     status.set_waiting_for(probe_->is_drawn()
@@ -324,7 +311,7 @@ internal::LearnerState ActivityLearner::State() const {
   internal::LearnerState state = state_;
   state.set_last_answer_id(answers_.last_id());
   if (probe_) *state.mutable_challenge() = probe_->challenge();
-  state.mutable_waiting()->Add(waiting_.begin(), waiting_.end());
+  questions_.Save(state);
   return state;
 }
 

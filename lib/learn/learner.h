@@ -1,12 +1,12 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "lib/base/status.h"
 #include "lib/learn/probe.h"
+#include "lib/learn/question_list.h"
 #include "lib/learn/training.h"
 
 namespace driftgate {
@@ -34,25 +34,32 @@ class ActivityLearner {
 
   void Observe(internal::ActivitySample sample, Time now);
 
-  // `answer` has its label, scope, author and time, and as much of the activity as is known: at
-  // least its id or, for a flow that was not asked about, the flow's id, host, peer, port and
-  // protocol. With SCOPE_FLOW it decides nothing, and counts only as the answer to a question.
-  // Returns it as it is kept, or nothing if it is not.
-  absl::StatusOr<std::optional<v1::Answer>> Answer(v1::Answer answer, Time now);
+  // `answer` has its label, scope, author and time, and as much of the activity as is known. With
+  // SCOPE_FLOW it decides nothing, and only teaches. Returns it as it is kept.
+  v1::Answer Answer(v1::Answer answer, Time now);
+  // A label of one flow that nobody was asked for, such as a rule's. It teaches unless the activity
+  // has an answer, never counts in a probe and, if it names an attack, leads to a question.
+  void Hint(v1::Answer answer, Time now);
   // Nothing if it is not in force.
-  std::optional<v1::Answer> Retract(int64_t id, const std::string& why);
+  std::optional<v1::Answer> Retract(int64_t id, const std::string& why, Time now);
 
   // Moves on. It opens at most `budget` questions, and commits nothing while `frozen`.
   Effects Step(int64_t budget, bool frozen, Time now);
-  void Trained(const ActivityTraining& training, const absl::StatusOr<internal::ActivityModel>& model,
-               Time now);
+  void Trained(const ActivityTraining& training,
+               const absl::StatusOr<internal::ActivityModel>& model, Time now);
   // Returns to the model before the last commit, or to none. Fails if none serves.
-  absl::Status RollBack();
+  absl::Status RollBack(Time now);
+  // An operator's word on the challenger. Only one that has passed its probe can be approved.
+  absl::Status Approve();
+  absl::Status Reject(const std::string& why, Time now);
 
   // What sensors are to go by, and a number that changes whenever that does.
   internal::Knowledge knowledge() const;
   int64_t revision() const { return answers_.revision() + model_changes_; }
   v1::LearningStatus Describe() const;
+  // All that is known of an activity of which `known` has the id, or the ends and the port.
+  const v1::Activity& Recognise(const v1::Activity& known) const;
+  const QuestionList& questions() const { return questions_; }
 
   // What must be stored.
   internal::LearnerState State() const;
@@ -60,28 +67,22 @@ class ActivityLearner {
 
  private:
   const ActivityPool::Entry* FindInPool(const v1::Activity& activity) const;
-  void LapseQuestions(Time now);
+  void AskAgainIfWanted(const ActivityPool::Entry& entry, Time now);
+  void CountMistake(v1::Label label, bool model_alerts, Time now);
   void Judge(bool frozen, Time now);
   void EndProposal(v1::ProposalState state, const std::string& outcome, Time now);
   void StartTrainingIfDue(Time now);
-  void Ask(int64_t budget, Time now);
-  std::optional<internal::Question> NextQuestion(Time now);
-  bool IsAsked(const std::string& activity_id) const;
 
   LearnerSettings settings_;
   internal::LearnerState state_;
   AnswerBook answers_;
   ActivityPool pool_;
+  QuestionList questions_;
   ActivityScorer incumbent_;
   std::optional<ActivityProbe> probe_;
   bool training_ = false;
+  bool awaits_approval_ = false;
   int64_t model_changes_ = 0;
-  // Questions of the probe, and second ones about doubted answers, that wait for budget.
-  std::deque<internal::Question> waiting_;
-  // When each host has lately been asked about.
-  std::deque<std::pair<Time, std::string>> asked_hosts_;
-  // Whether the pool may hold a finding that has not been asked about.
-  bool has_new_findings_ = false;
   Effects effects_;
 };
 

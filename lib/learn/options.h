@@ -7,7 +7,11 @@
 namespace driftgate {
 
 struct LearnerSettings {
+  // Without this it asks nothing and trains nothing. Answers still decide their flows.
+  bool enabled = true;
   uint64_t seed = 1;
+  // Each commit waits for an operator.
+  bool needs_approval = false;
   // The most questions in a day. About half go to activities in which nothing was found.
   int questions_per_day = 40;
   // A question that nobody answers is closed after this long. Four days outlast a long weekend.

@@ -3,6 +3,7 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 #include "lib/gate/contested.h"
+#include "lib/learn/question_list.h"
 #include "lib/learn/training.h"
 
 namespace driftgate {
@@ -38,7 +39,9 @@ struct SideLabels {
 }  // namespace
 
 ActivityProbe::ActivityProbe(internal::Challenge challenge, const ActivityScorer& incumbent)
-    : challenge_(std::move(challenge)), incumbent_(incumbent), challenger_(challenge_.challenger()) {}
+    : challenge_(std::move(challenge)),
+      incumbent_(incumbent),
+      challenger_(challenge_.challenger()) {}
 
 std::string ActivityProbe::Veto(const AnswerBook& answers) const {
   for (const auto& [id, record] : answers.records()) {
@@ -52,27 +55,30 @@ std::string ActivityProbe::Veto(const AnswerBook& answers) const {
 void ActivityProbe::Watch(const ActivityPool::Entry& entry, Time now) {
   const std::string& id = entry.sample.activity().id();
   const uint64_t fingerprint = FingerprintOf(entry.sample.activity());
+  latest_traffic_ = std::max(latest_traffic_, FromProto(entry.sample.activity().last_seen()));
   if (is_drawn() || std::ranges::binary_search(challenge_.presumed_benign(), fingerprint)) return;
   if (compared_.size() < kMaxCompared) compared_.insert(fingerprint);
   // An activity is a finding once a model has alerted on it at any age.
-  const bool by_challenger = AlertsOnAny(challenger_, entry.rows) || challenger_.Alerts(entry.sample.features());
-  const bool by_incumbent = AlertsOnAny(incumbent_, entry.rows) || incumbent_.Alerts(entry.sample.features());
+  const bool by_challenger =
+      AlertsOnAny(challenger_, entry.rows) || challenger_.Alerts(entry.sample.features());
+  const bool by_incumbent =
+      AlertsOnAny(incumbent_, entry.rows) || incumbent_.Alerts(entry.sample.features());
   for (auto& side : contested_) side.erase(id);
   if (by_challenger == by_incumbent) return;
   auto& side = contested_[by_challenger ? 1 : 0];
   overflowed_ = overflowed_ || side.size() >= kMaxContested;
   if (overflowed_) return;
-  internal::Question& question = side[id];
-  *question.mutable_sample() = entry.sample;
-  *question.mutable_rows() = entry.rows;
-  question.set_is_probe(true);
-  if (!first_contested_) first_contested_ = now;
+  (side[id] = QuestionAbout(entry)).set_is_probe(true);
+  if (first_contested_) return;
+  first_contested_ = now;
+  first_contested_traffic_ = latest_traffic_;
 }
 
 std::vector<internal::Question> ActivityProbe::Draw(const LearnerSettings& settings, Time now) {
-  if (is_drawn() || !has_contested() ||
-      (!overflowed_ && std::chrono::abs(now - *first_contested_) < kWatchAfterFirstContested))
-    return {};
+  if (is_drawn() || !has_contested()) return {};
+  const Duration watched = std::max(std::chrono::abs(now - *first_contested_),
+                                    latest_traffic_ - first_contested_traffic_);
+  if (!overflowed_ && watched < kWatchAfterFirstContested) return {};
   v1::ContestedProbe& probe = *challenge_.mutable_proposal()->mutable_probe()->mutable_contested();
   probe.set_compared(std::ssize(compared_));
   const uint64_t seed = DeriveSeed(settings.seed, "activity probe", challenge_.proposal().id());
@@ -80,12 +86,14 @@ std::vector<internal::Question> ActivityProbe::Draw(const LearnerSettings& setti
   for (const size_t index : {0, 1}) {
     for (const auto& [id, question] : contested_[index]) sides[index].push_back(&question);
     Random(seed, "order", static_cast<int64_t>(index)).Shuffle(sides[index]);
-    v1::ContestedSide& side = *(index == 1 ? probe.mutable_challenger_only() : probe.mutable_incumbent_only());
+    v1::ContestedSide& side =
+        *(index == 1 ? probe.mutable_challenger_only() : probe.mutable_incumbent_only());
     side.set_flows(std::ssize(sides[index]));
     side.set_sampled(side.flows());
   }
   PickContested(RulesOf(settings), /*patient=*/false, seed, probe);
-  challenge_.set_is_census(!overflowed_ && std::cmp_equal(probe.picks_size(), sides[0].size() + sides[1].size()));
+  challenge_.set_is_census(!overflowed_ &&
+                           std::cmp_equal(probe.picks_size(), sides[0].size() + sides[1].size()));
   *challenge_.mutable_draw_time() = ToProto(now);
 
   std::vector<internal::Question> questions;
@@ -148,17 +156,19 @@ std::string ActivityProbe::VetoOnFalseFindings(const LearnerSettings& settings) 
   const auto false_findings = [&](size_t index, int64_t activities) {
     // A side of which nothing is known is taken for the worst.
     if (sides.known[index] == 0) return index == 1 ? static_cast<double>(activities) : 0.0;
-    return static_cast<double>(activities) * (sides.known[index] - sides.attacks[index]) / sides.known[index];
+    return static_cast<double>(activities) * (sides.known[index] - sides.attacks[index]) /
+           sides.known[index];
   };
   const double added = false_findings(1, probe.challenger_only().flows()) -
                        false_findings(0, probe.incumbent_only().flows());
-  const Duration watched = FromProto(challenge_.draw_time()) - FromProto(challenge_.proposal().create_time());
+  const Duration watched =
+      FromProto(challenge_.draw_time()) - FromProto(challenge_.proposal().create_time());
   // What both alert on counts too, so that small steps cannot add up.
   const double days = std::max(ToSeconds(watched) / 86400, 1.0 / 3);
   const double each_day = (added + challenge_.standing_false_findings() * days) / days;
   if (added <= 0 || each_day <= settings.false_findings_per_day) return "";
-  return fmt::format("it would make about {:.0f} false findings a day, and the budget is {}", each_day,
-                     settings.false_findings_per_day);
+  return fmt::format("it would make about {:.0f} false findings a day, and the budget is {}",
+                     each_day, settings.false_findings_per_day);
 }
 
 }  // namespace driftgate

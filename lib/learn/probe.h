@@ -36,7 +36,11 @@ class ActivityProbe {
   // Nothing while labels are missing, unless they will not come.
   std::optional<v1::Decision> Decide(const LearnerSettings& settings, bool is_over) const;
 
-  bool has_contested() const { return is_drawn() || !contested_[0].empty() || !contested_[1].empty(); }
+  void Approve() { challenge_.set_approved(true); }
+
+  bool has_contested() const {
+    return is_drawn() || !contested_[0].empty() || !contested_[1].empty();
+  }
   bool is_drawn() const { return !challenge_.drawn().empty(); }
   const internal::Challenge& challenge() const { return challenge_; }
   const ActivityScorer& challenger() const { return challenger_; }
@@ -54,6 +58,9 @@ class ActivityProbe {
   // Of those, the ones that were answered for another reason before the draw.
   std::map<std::string, v1::Label> answered_;
   std::optional<Time> first_contested_;
+  // By the traffic's own clock, which runs faster when a recording is sent.
+  Time first_contested_traffic_;
+  Time latest_traffic_;
   bool overflowed_ = false;
 };
 

@@ -61,12 +61,14 @@ std::optional<ActivityTraining> ActivityTraining::Gather(const AnswerBook& answe
   if (std::ranges::none_of(training.rows, IsAttack)) return std::nullopt;
 
   for (const auto& [id, entry] : pool.entries()) {
-    if (entry.sample.severity() >= v1::SEVERITY_MEDIUM) suspects.insert(entry.sample.activity().host());
+    if (entry.sample.severity() >= v1::SEVERITY_MEDIUM)
+      suspects.insert(entry.sample.activity().host());
   }
   std::vector<const ActivityPool::Entry*> quiet;
   for (const auto& [id, entry] : pool.entries()) {
     if (entry.sample.severity() < v1::SEVERITY_LOW && !entry.model_alerted &&
-        answers.About(id) == nullptr && !suspects.contains(entry.sample.activity().host()))
+        !answers.Covers(entry.sample) && !answers.SharesAttackersPeer(entry.sample.activity()) &&
+        !suspects.contains(entry.sample.activity().host()))
       quiet.push_back(&entry);
   }
   Random(seed, "presumed benign", version).Shuffle(quiet);

@@ -23,7 +23,6 @@ void Judge::Add(const FlowBatch& batch, const ModelPtr& model, const ModelScores
   };
   const auto show = [&](size_t row, auto& scored) {
     batch.ToProto(row, *scored.mutable_flow());
-    scored.mutable_flow()->clear_label();
     AddCommunityId(*scored.mutable_flow());
     ToProto(scores[row], {first.run, first.number + static_cast<int64_t>(row)},
             *scored.mutable_verdict());
@@ -31,6 +30,7 @@ void Judge::Add(const FlowBatch& batch, const ModelPtr& model, const ModelScores
   hooks.exemplify = show;
   hooks.illustrate = [&](const Kind& kind, size_t row, v1::Alert& alert) {
     show(row, alert);
+    alert.mutable_flow()->clear_label();
     if (kind.name != kModelKind || !trained || !scores[row].alert) return;
     for (v1::FeatureWeight& feature : Explain(*model, alert.flow()))
       *alert.add_features() = std::move(feature);

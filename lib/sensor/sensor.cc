@@ -71,6 +71,16 @@ Deployment Sensor::deployment() const {
   return deployment_;
 }
 
+void Sensor::KeepSamples(size_t most) {
+  const std::lock_guard lock(mutex_);
+  judge_.detection().watch().KeepSamples(most);
+}
+
+void Sensor::Learn(std::shared_ptr<const Knowledge> knowledge) {
+  const std::lock_guard lock(mutex_);
+  judge_.detection().watch().Learn(std::move(knowledge));
+}
+
 void Sensor::SetSuppressions(const std::vector<Suppression>& suppressions) {
   alert_groups_.SetSuppressions(suppressions);
   const std::lock_guard lock(mutex_);
@@ -174,6 +184,8 @@ std::optional<Checkpoint> Sensor::TakeCheckpoint(CheckpointOptions options, Time
   checkpoint.records = judge_.detection().tables().Save(options.whole);
   for (internal::Report& report : judge_.detection().TakeReports())
     *checkpoint.findings.add_reports() = std::move(report);
+  for (internal::ActivitySample& sample : judge_.detection().watch().Take())
+    *checkpoint.findings.add_samples() = std::move(sample);
   checkpoint.findings.set_run(run_);
   checkpoint.findings.set_number(++checkpoints_ * kNumbersOfACheckpoint);
 

@@ -57,6 +57,8 @@ class Sensor {
   absl::Status Restore(const CheckpointTable& stored);
   // Its checkpoints will have summaries for the history. Call it before the first batch.
   void RecordHistory() { judge_.detection().AddFlowsTo(tally_); }
+  // Its checkpoints will each have about so many samples of activities, at most.
+  void KeepSamples(size_t most);
   // What the source last gave as its place. Nothing if it never has.
   std::optional<std::string> PlaceOf(const std::string& source);
 
@@ -69,6 +71,8 @@ class Sensor {
   // Takes effect from the next batch, and never waits for one. Its models are of `schema()`.
   void Deploy(Deployment deployment);
   Deployment deployment() const;
+  // Answers and the activity model. They take effect from the next batch.
+  void Learn(std::shared_ptr<const Knowledge> knowledge);
   void SetSuppressions(const std::vector<Suppression>& suppressions);
   // See AlertGroups::SetSpan.
   void SetAlertSpan(Duration span) { alert_groups_.SetSpan(span); }

@@ -274,6 +274,19 @@ constexpr const char* kToFormat3 = R"sql(
     record BLOB NOT NULL       -- StateRecord, in a Zstandard frame
   ) STRICT;
 
+  -- What is learnt about activities. `checkpoints` gains 'learner', a LearnerState, and
+  -- 'knowledge', a Knowledge.
+  ALTER TABLE labels ADD COLUMN scope INTEGER NOT NULL DEFAULT 0;
+  CREATE TABLE answers (
+    id INTEGER PRIMARY KEY,
+    in_force INTEGER NOT NULL,
+    record BLOB NOT NULL       -- AnswerRecord
+  ) STRICT;
+  CREATE TABLE activity_proposals (
+    id INTEGER PRIMARY KEY,
+    proposal BLOB NOT NULL     -- Proposal
+  ) STRICT;
+
   -- What has yet to be added to history.db.
   CREATE TABLE history_outbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -23,7 +23,8 @@ const std::vector<const Kind*>& SiteReplay::Add(const FlowBatch& batch) {
     result_.alerts += reasons[row] != nullptr ? 1 : 0;
     result_.accuracy.Add(flow.label, reasons[row] != nullptr);
     hosts_.Add(flow, reasons[row] != nullptr);
-    if (const uint64_t activity = hunt_.detection().activities()[row]; analyst_.answers && IsKnown(flow.label))
+    if (const uint64_t activity = hunt_.detection().activities()[row];
+        analyst_.answers && IsKnown(flow.label))
       lead_[activity] += flow.label == v1::LABEL_ATTACK ? 1 : -1;
     if (flow.event_time()) clock_.Observe(*flow.event_time());
   }
@@ -40,10 +41,10 @@ const std::vector<const Kind*>& SiteReplay::Add(const FlowBatch& batch) {
 void SiteReplay::Step(Time now) {
   for (internal::ActivitySample& sample : hunt_.detection().watch().Take())
     learner_.Observe(std::move(sample), now);
-  for (; !unanswered_.empty() && now - FromProto(unanswered_.front().create_time()) >= analyst_.delay;
+  for (;
+       !unanswered_.empty() && now - FromProto(unanswered_.front().create_time()) >= analyst_.delay;
        unanswered_.pop_front()) {
-    // Only a scope that the activity lacks is refused.
-    learner_.Answer(AnswerTo(unanswered_.front(), now), now).IgnoreError();
+    learner_.Answer(AnswerTo(unanswered_.front(), now), now);
     ++result_.labels;
   }
   while (!asked_.empty() && now - asked_.front() >= std::chrono::days(1)) asked_.pop_front();
@@ -58,7 +59,8 @@ void SiteReplay::Step(Time now) {
   }
   if (effects.training) learner_.Trained(*effects.training, effects.training->Run(), now);
   for (v1::Proposal& proposal : effects.proposals) {
-    proposal.set_open_window((FromProto(proposal.create_time()) - *result_.start) / std::chrono::hours(1));
+    proposal.set_open_window((FromProto(proposal.create_time()) - *result_.start) /
+                             std::chrono::hours(1));
     proposal.set_close_window(result_.windows);
     if (proposal.state() == v1::PROPOSAL_STATE_COMMITTED) {
       version_ = proposal.challenger_version();
@@ -66,7 +68,7 @@ void SiteReplay::Step(Time now) {
     }
     result_.proposals.push_back(std::move(proposal));
   }
-  learner_.answers().MarkStored();
+  learner_.answers().TakeChanges();
   if (std::exchange(revision_, learner_.revision()) != learner_.revision())
     hunt_.detection().watch().Learn(std::make_shared<Knowledge>(learner_.knowledge()));
 }

@@ -35,7 +35,7 @@ def add_a_month(db):
             (flow_id, scored.SerializeToString()),
         )
         db.execute(
-            "INSERT INTO labels VALUES (NULL, ?, ?, ?, 'analyst', ?4, 0, ?4)",
+            "INSERT INTO labels VALUES (NULL, ?, ?, ?, 'analyst', ?4, 0, ?4, 0)",
             (
                 flow_id,
                 1 + number % 2,

@@ -118,6 +118,8 @@ void AddDemoCommand(CLI::App& app, Cli& cli);
 void AddStatusCommand(CLI::App& app, Cli& cli);
 void AddSendCommand(CLI::App& app, Cli& cli);
 void AddLabelsCommand(CLI::App& app, Cli& cli);
+void AddAnswersCommand(CLI::App& app, Cli& cli);
+void AddLearningCommand(CLI::App& app, Cli& cli);
 void AddFindCommands(CLI::App& app, Cli& cli);
 void AddModelsCommand(CLI::App& app, Cli& cli);
 void AddProposalsCommand(CLI::App& app, Cli& cli);

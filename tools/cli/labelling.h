@@ -18,6 +18,11 @@ inline void AddAuthorFlag(CLI::App& command, std::string& author) {
       ->type_name("NAME");
 }
 
+// "to example.com port 443".
+std::string ServiceOf(const v1::Activity& activity);
+// In one sentence, without its full stop.
+std::string DescribeLearning(const v1::LearningStatus& learning);
+
 // Flat, as `--verdicts` writes a flow.
 inline Json EntryJson(const v1::FlowEntry& entry, const v1::FeatureSchema& schema) {
   Json json = FlowJson(entry.flow(), schema);

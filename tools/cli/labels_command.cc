@@ -27,21 +27,38 @@ struct PendingCommand {
     ASSIGN_OR_RETURN(const v1::DaemonStatus status, client.Status());
     Json document = {{"requests", Json::array()}};
     Table table({"Flow id", "Purpose", "Source id", "Start", "Flow"});
-    std::string sheet = "flow_id,label,purpose,source_id,start,flow,community_id\n";
+    std::string list;
+    int lone_flows = 0;
+    std::string sheet =
+        "flow_id,label,purpose,source_id,start,flow,community_id,scope,host,activity\n";
     for (const v1::LabelRequest& request : open.requests()) {
       const v1::Flow& flow = request.flow();
       Json& entry = document["requests"].emplace_back(ToJson(request));
       entry["flow"] = FlowJson(flow, status.schema());
-      table.Add({request.flow_id(), EnumName(request.purpose()), flow.source_id(),
-                 ShortTime(flow.start()), Endpoints(flow)});
-      sheet += fmt::format("{},,{},{},{},{},{}\n", CsvText(request.flow_id()),
+      // Only a sensor's sample of an activity has the sentence to judge it by.
+      const v1::Activity& activity = request.activity();
+      const bool is_described = !activity.summary().empty();
+      if (is_described) {
+        list += fmt::format("{} ({})\n  {}: {}\n", Printable(request.flow_id()),
+                            EnumName(request.purpose()), Printable(activity.host()),
+                            Printable(activity.summary()));
+      } else {
+        table.Add({request.flow_id(), EnumName(request.purpose()), flow.source_id(),
+                   ShortTime(flow.start()), Endpoints(flow)});
+        ++lone_flows;
+      }
+      sheet += fmt::format("{},,{},{},{},{},{},{},{},{}\n", CsvText(request.flow_id()),
                            EnumName(request.purpose()), CsvText(flow.source_id()),
                            ShortTime(flow.start()), CsvText(Endpoints(flow)),
-                           CsvText(flow.community_id()));
+                           CsvText(flow.community_id()), is_described ? "activity" : "flow",
+                           CsvText(activity.host()), CsvText(activity.summary()));
     }
     const std::string none = fmt::format("No labels are asked for. The daemon is waiting for {}.\n",
                                          status.waiting_for());
-    cli.Print(document, csv ? sheet : open.requests().empty() ? none : table.ToString());
+    cli.Print(document, csv ? sheet
+                        : open.requests().empty()
+                            ? none
+                            : list + (lone_flows > 0 ? table.ToString() : ""));
     return absl::OkStatus();
   }
 };

@@ -41,12 +41,13 @@ int Main(int argc, char** argv) {
   app.get_formatter()->column_width(32);
   Cli cli;
   for (const auto add :
-       {AddDemoCommand,         AddHuntCommand,   AddIncidentsCommand, AddActivitiesCommand,
-        AddFlowsCommand,        AddTrainCommand,  AddScoreCommand,     AddFeaturesCommand,
-        AddReplayCommand,       AddSplitCommand,  AddStudyCommand,     AddSynthCommand,
-        AddSettingsCommand,     AddStatusCommand, AddSendCommand,      AddLabelsCommand,
-        AddFindCommands,        AddModelsCommand, AddProposalsCommand, AddActionCommands,
-        AddSuppressionCommands, AddTokenCommands, AddBackupCommands,   AddFleetCommands}) {
+       {AddDemoCommand,      AddHuntCommand,     AddIncidentsCommand,    AddActivitiesCommand,
+        AddFlowsCommand,     AddTrainCommand,    AddScoreCommand,        AddFeaturesCommand,
+        AddReplayCommand,    AddSplitCommand,    AddStudyCommand,        AddSynthCommand,
+        AddSettingsCommand,  AddStatusCommand,   AddSendCommand,         AddLabelsCommand,
+        AddAnswersCommand,   AddLearningCommand, AddFindCommands,        AddModelsCommand,
+        AddProposalsCommand, AddActionCommands,  AddSuppressionCommands, AddTokenCommands,
+        AddBackupCommands,   AddFleetCommands}) {
     add(app, cli);
   }
   app.require_subcommand(1, 1);

@@ -30,8 +30,8 @@ class FlowRuns final : public ReplayRuns {
     for (size_t row = 0; file && row < batch.size(); ++row) {
       const Verdict& verdict = verdicts_[row];
       line_.clear();
-      AppendVerdictJson(batch.record(row), verdict.score, verdict.alert, verdict.model_version, line_,
-                        verdict.alert ? kModelKind : "");
+      AppendVerdictJson(batch.record(row), verdict.score, verdict.alert, verdict.model_version,
+                        line_, verdict.alert ? kModelKind : "");
       file.WriteLine(line_);
     }
     return absl::OkStatus();
@@ -64,7 +64,8 @@ class SiteRuns final : public ReplayRuns {
       : policies_(std::move(policies)),
         never_(settings.detection, settings.incidents, {}, {.answers = false}) {
     if (std::ranges::count(policies_, "auto") == 0) return;
-    const LearnerSettings learner = LearnerSettingsOf(settings.loop);
+    LearnerSettings learner = LearnerSettingsOf(settings.loop);
+    learner.needs_approval = false;
     everything_.emplace(settings.detection, settings.incidents, learner, analyst);
     analyst.trains = false;
     answers_alone_.emplace(settings.detection, settings.incidents, learner, analyst);

@@ -13,6 +13,14 @@ namespace {
 
 constexpr const char* kKeys = "[a]ttack  [b]enign  [u]nsure  [s]kip  [f]eatures  [z] undo  [q]uit";
 
+// So many questions are looked through for one that is not left to another analyst.
+constexpr int kMostLeftToOthers = 40;
+
+// An answer is for the whole activity only if the analyst was shown that.
+bool ShowsActivity(const v1::LabelRequest& request) {
+  return !request.activity().summary().empty();
+}
+
 // Single key presses from a terminal, or the letters of whatever else standard input is.
 class Keyboard {
  public:
@@ -49,6 +57,12 @@ std::string Card(const v1::LabelRequest& request, const v1::FeatureSchema& schem
                  bool with_features) {
   const v1::Flow& flow = request.flow();
   Table table;
+  if (const v1::Activity& activity = request.activity(); ShowsActivity(request)) {
+    table.Add({"Host", activity.host()});
+    table.Add({"Activity", activity.summary()});
+    table.Add({"Since", " " + ShortTime(activity.first_seen())});
+    if (request.has_asked_again()) table.Add({"Asked again", request.asked_again()});
+  }
   table.Add({"Flow", fmt::format("{} ({})", request.flow_id(), EnumName(request.purpose()))});
   const Json fields = FlowJson(flow, schema);
   const auto add_all = [&](const Json& object) {
@@ -105,11 +119,13 @@ struct ReviewCommand {
 
   // Asked anew each time, since an answer may settle a probe or start one.
   absl::StatusOr<std::optional<v1::LabelRequest>> Next(const Client& client) const {
-    ASSIGN_OR_RETURN(const auto open, client.List(&LabelStub::ListLabelRequests,
-                                                  &v1::ListLabelRequestsResponse::mutable_requests,
-                                                  {}, static_cast<int>(skipped.size()) + 1));
+    ASSIGN_OR_RETURN(
+        const auto open,
+        client.List(&LabelStub::ListLabelRequests, &v1::ListLabelRequestsResponse::mutable_requests,
+                    {}, static_cast<int>(skipped.size()) + kMostLeftToOthers));
     for (const v1::LabelRequest& request : open.requests()) {
-      if (!skipped.contains(request.flow_id())) return request;
+      const bool for_others = request.has_not_for() && request.not_for() == author;
+      if (!for_others && !skipped.contains(request.flow_id())) return request;
     }
     return std::nullopt;
   }
@@ -123,6 +139,7 @@ struct ReviewCommand {
     submission.set_author(ValidUtf8(author));
     v1::LabelSubmission& label = *submission.add_labels();
     label.set_flow_id(request.flow_id());
+    if (ShowsActivity(request)) label.set_scope(v1::SCOPE_ACTIVITY);
     label.set_label(key == 'a'   ? v1::LABEL_ATTACK
                     : key == 'b' ? v1::LABEL_BENIGN
                                  : v1::LABEL_UNSURE);

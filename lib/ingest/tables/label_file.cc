@@ -33,6 +33,7 @@ struct LabelLayout {
   Column dest_ip;
   Column dest_port;
   Column proto;
+  Column scope;
 
   bool NamesFlows() const { return flow_id || source_id || community_id || (src_ip && dest_ip); }
 };
@@ -50,7 +51,8 @@ LabelLayout LayoutUnder(TableLayout table, Column label) {
           .src_port = field(Field::kSrcPort),
           .dest_ip = field(Field::kDestIp),
           .dest_port = field(Field::kDestPort),
-          .proto = field(Field::kProto)};
+          .proto = field(Field::kProto),
+          .scope = FindColumn(table.names, "scope")};
 }
 
 absl::StatusOr<LabelLayout> FindLayout(std::string_view head, const CsvOptions& options) {
@@ -71,8 +73,13 @@ absl::StatusOr<LabelLayout> FindLayout(std::string_view head, const CsvOptions& 
       }
       if (cells[1].empty()) continue;
       if (!first_pair) first_pair = rows.row_number();
-      if (ParseAnswer(cells[1]) && !LooksNumeric(cells[1]))
-        return LabelLayout{.table = {separator, *first_pair - 1}, .label = 1, .flow_id = 0};
+      if (!ParseAnswer(cells[1]) || LooksNumeric(cells[1])) continue;
+      LabelLayout bare{.table = {separator, *first_pair - 1}, .label = 1, .flow_id = 0};
+      // A third cell may be a remark instead.
+      if (cells.size() > 2 &&
+          ParseScope(cells[2]).value_or(v1::SCOPE_UNSPECIFIED) != v1::SCOPE_UNSPECIFIED)
+        bare.scope = 2;
+      return bare;
     }
   }
   return InvalidArgument(
@@ -97,8 +104,11 @@ class LabelRowParser {
     const std::optional<v1::Label> answer = ParseAnswer(word);
     if (!answer)
       return LabelRow{number, InvalidArgument("{} is not benign, attack or unsure", Quote(word))};
+    const absl::StatusOr<v1::Scope> scope = ParseScope(In(layout_.scope));
+    if (!scope.ok()) return LabelRow{number, scope.status()};
     v1::LabelSubmission label;
     label.set_label(*answer);
+    label.set_scope(*scope);
     const std::string_view flow_id = In(layout_.flow_id);
     // driftgate's flow ids are never numbers, and Suricata's always are.
     if (!flow_id.empty() && !ParseNumber(flow_id, '.') && !ParseNumber(flow_id, ',')) {
@@ -179,6 +189,7 @@ void RejectConflicts(std::vector<LabelRow>& rows) {
     if (!row.label.ok()) continue;
     v1::LabelSubmission flow = *row.label;
     flow.clear_label();
+    flow.clear_scope();
     by_flow[flow.SerializeAsString()].push_back(&row);
   }
   for (const auto& [flow, answers] : by_flow) {

@@ -5,6 +5,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/str_split.h>
 
+#include "lib/base/enum_name.h"
+#include "lib/base/text.h"
 #include "lib/ingest/tables/cells.h"
 
 namespace driftgate {
@@ -55,6 +57,15 @@ std::optional<v1::Label> ParseAnswer(std::string_view cell) {
     if (number == 1.0) return v1::LABEL_ATTACK;
   }
   return cell == "?" ? std::optional(v1::LABEL_UNSURE) : std::nullopt;
+}
+
+absl::StatusOr<v1::Scope> ParseScope(std::string_view cell) {
+  if (IsMissing(cell)) return v1::SCOPE_UNSPECIFIED;
+  for (const v1::Scope scope :
+       {v1::SCOPE_FLOW, v1::SCOPE_ACTIVITY, v1::SCOPE_PEER, v1::SCOPE_NAME}) {
+    if (Keyword(cell) == EnumName(scope)) return scope;
+  }
+  return InvalidArgument("the scope {} is not flow, activity, peer or name", Quote(cell));
 }
 
 v1::Label ParseLabel(std::string_view cell, std::string_view benign_label) {
