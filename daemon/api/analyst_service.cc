@@ -10,7 +10,7 @@
 namespace driftgate {
 namespace {
 
-constexpr int kMaxSkipped = 100;
+constexpr int kMaxSkipped = kMaxItems;
 
 class AnalystService final : public GuardedService<v1::AnalystService> {
  public:
@@ -22,6 +22,7 @@ class AnalystService final : public GuardedService<v1::AnalystService> {
       ASSIGN_OR_RETURN(const std::string analyst, pass.Author(request->author()));
       if (request->skip_size() > kMaxSkipped)
         return InvalidArgument("skip has more than {} flow ids", kMaxSkipped);
+      AskAboutLatestFlows(backend());
       std::vector<std::string> skip(request->skip().begin(), request->skip().end());
       const std::lock_guard lock(mutex_);
       return coordinator().Read([&](const Tables& tables, const Controller&) {

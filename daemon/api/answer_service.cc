@@ -97,6 +97,9 @@ class AnswerService final : public GuardedService<v1::AnswerService> {
   absl::StatusOr<v1::Activity> FindActivity(const std::string& id) {
     if (id.empty())
       return InvalidArgument("activity_id is missing; `driftgate activities` gives it");
+    AskAboutLatestFlows(backend());
+    if (std::optional<v1::Activity> known = backend().learner->FindActivity(id)) return *known;
+    backend().history->CatchUp();
     v1::ListActivitiesRequest request;
     request.set_id(id);
     v1::ListActivitiesResponse found;

@@ -249,8 +249,10 @@ class LabelService final : public GuardedService<v1::LabelService> {
     RETURN_IF_ERROR(CheckCount("labels", request.labels_size()));
     const std::vector<v1::LabelSubmission> labels(request.labels().begin(), request.labels().end());
     submission.labels = labels;
+    ASSIGN_OR_RETURN(submission.author, pass.Author(request.author()));
     RETURN_IF_ERROR(coordinator().Read([&](const Tables& tables, const Controller&) {
       submission.found = FindLabelledFlows(labels, tables);
+      submission.said_before = backend().learner->LeftToOthers(submission.author, tables.labels);
       return absl::OkStatus();
     }));
     const bool widens = std::ranges::any_of(labels, [](const v1::LabelSubmission& label) {
@@ -262,9 +264,7 @@ class LabelService final : public GuardedService<v1::LabelService> {
           submission.activities[flow.verdict().flow_id()] = *std::move(activity);
       }
     }
-    const auto store = [&](const Request& signed_request, Tables& tables, const Controller&,
-                           Time now) {
-      submission.author = signed_request.author();
+    const auto store = [&](const Request&, Tables& tables, const Controller&, Time now) {
       return StoreLabels(submission, tables, now);
     };
     return Change(pass, request, store, receipt);

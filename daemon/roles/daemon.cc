@@ -43,6 +43,14 @@ std::string NewRunName(const FleetOptions& fleet) {
   return fleet.role() == v1::DAEMON_ROLE_SENSOR ? SensorRun(fleet.sensor, run) : run;
 }
 
+// Whether flows make up activities, and no flow model has been trained or is on its way.
+bool LeavesAllToTheLearner(const v1::DaemonStatus& status) {
+  const v1::DetectionStatus& seen = status.detection();
+  return status.learning().enabled() && !status.frozen() && !status.has_proposal() &&
+         (!status.has_incumbent() || status.incumbent().manifest().learner() == kNoveltyLearner) &&
+         seen.outbound_flows() + seen.inbound_flows() + seen.internal_flows() > 0;
+}
+
 absl::Status CheckRole(const Settings& settings, bool has_sources) {
   const v1::DaemonRole role = settings.fleet.role();
   if (role == v1::DAEMON_ROLE_SENSOR && !settings.daemon.model.empty())
@@ -280,6 +288,11 @@ absl::StatusOr<v1::DaemonStatus> Daemon::Status() {
   }
   if (sensor_link_) sensor_link_->Describe(status);
   if (learner_) *status.mutable_learning() = learner_->Describe();
+  if (LeavesAllToTheLearner(status)) {
+    status.set_waiting_for(status.open_label_requests() > 0
+                               ? "answers to " + Counted(status.open_label_requests(), "question")
+                               : status.learning().waiting_for());
+  }
   if (history_) *status.mutable_history() = history_->Describe();
   outputs_.Describe(status);
   status.set_store_bytes(Store::BytesOnDisk(store_path_));

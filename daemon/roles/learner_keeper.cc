@@ -12,6 +12,21 @@ constexpr int kLabelsOfAStep = 4096;
 // A second opinion is left to another analyst for this long, if one has answered in the last week.
 constexpr Duration kLeftToOthers = std::chrono::days(1);
 
+// Null unless the question is asked again.
+const v1::Answer* EarlierAnswer(const internal::Question* question, const AnswerBook& answers) {
+  if (question == nullptr) return nullptr;
+  const auto found = answers.records().find(question->doubted_answer());
+  return found == answers.records().end() ? nullptr : &found->second.answer();
+}
+
+bool IsLeftToOthers(const internal::Question& question, const v1::Answer& earlier,
+                    const LabelTable& labels) {
+  const Time now = WallTime();
+  return earlier.state() == v1::ANSWER_STATE_DOUBTED &&
+         now - FromProto(question.create_time()) < kLeftToOthers &&
+         labels.AnyOtherAnalystAfter(earlier.author(), now - std::chrono::days(7));
+}
+
 }  // namespace
 
 LearnerKeeper::LearnerKeeper(const Settings& settings, Coordinator& coordinator, Sensor& sensor,
@@ -173,11 +188,9 @@ void LearnerKeeper::Describe(v1::LabelRequest& request, const LabelTable& labels
   if (auto activity = driftgate::ActivityOf(request.flow_id(), request.flow(), home_, learner_))
     *request.mutable_activity() = *std::move(activity);
   const internal::Question* const question = learner_.questions().FindOpen(request.flow_id());
-  const auto& answers = learner_.answers().records();
-  const auto earlier =
-      question == nullptr ? answers.end() : answers.find(question->doubted_answer());
-  if (earlier == answers.end()) return;
-  const v1::Answer& answer = earlier->second.answer();
+  const v1::Answer* const earlier = EarlierAnswer(question, learner_.answers());
+  if (earlier == nullptr) return;
+  const v1::Answer& answer = *earlier;
   if (answer.why().empty()) {
     request.set_asked_again("one of its flows was labelled an attack");
     return;
@@ -185,10 +198,28 @@ void LearnerKeeper::Describe(v1::LabelRequest& request, const LabelTable& labels
   request.set_asked_again(fmt::format("it was called {}, but {}",
                                       answer.label() == v1::LABEL_ATTACK ? "an attack" : "benign",
                                       answer.why()));
-  const Time now = WallTime();
-  if (now - FromProto(request.create_time()) < kLeftToOthers &&
-      labels.AnyOtherAnalystAfter(answer.author(), now - std::chrono::days(7)))
-    request.set_not_for(answer.author());
+  if (IsLeftToOthers(*question, answer, labels)) request.set_not_for(answer.author());
+}
+
+std::optional<v1::Activity> LearnerKeeper::FindActivity(const std::string& id) {
+  const std::lock_guard lock(mutex_);
+  v1::Activity wanted;
+  wanted.set_id(id);
+  const v1::Activity& known = learner_.Recognise(wanted);
+  return known.host().empty() ? std::nullopt : std::optional(known);
+}
+
+std::map<std::string, v1::Label> LearnerKeeper::LeftToOthers(const std::string& analyst,
+                                                             const LabelTable& labels) {
+  const std::lock_guard lock(mutex_);
+  std::map<std::string, v1::Label> said;
+  for (const internal::Question& question : learner_.questions().open()) {
+    const v1::Answer* const answer = EarlierAnswer(&question, learner_.answers());
+    if (answer != nullptr && answer->author() == analyst &&
+        IsLeftToOthers(question, *answer, labels))
+      said[FlowIdOf(question)] = answer->label();
+  }
+  return said;
 }
 
 void LearnerKeeper::Describe(v1::Activity& activity) {

@@ -34,6 +34,11 @@ class LearnerKeeper {
   absl::Status Step(const Change& change = nullptr);
 
   std::optional<v1::Activity> ActivityOf(const v1::ScoredFlow& flow);
+  // Nothing unless it was lately sampled, or has an answer.
+  std::optional<v1::Activity> FindActivity(const std::string& id);
+  // By flow id: this analyst's answers whose second opinions are left to others.
+  std::map<std::string, v1::Label> LeftToOthers(const std::string& analyst,
+                                                const LabelTable& labels);
   // Adds its activity, and why it is asked again.
   void Describe(v1::LabelRequest& request, const LabelTable& labels);
   // Adds the label of the answer that decides it.

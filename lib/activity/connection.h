@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
@@ -11,6 +12,12 @@ namespace driftgate {
 // Whether a flow says who talked to whom and when, which is all that behaviours need.
 inline bool HasAddressesAndTime(const FlowRecord& flow) {
   return !flow.src_ip.empty() && !flow.dest_ip.empty() && flow.event_time();
+}
+
+// As v1::Activity has it.
+inline const char* NameOf(Direction direction) {
+  constexpr std::array kNames = {"outbound", "inbound", "internal", "transit"};
+  return kNames[static_cast<size_t>(direction)];
 }
 
 // A flow as behaviours see it: from its client to its server, whichever was seen first.

@@ -77,14 +77,13 @@ ActivityFeatures FeaturesOfActivity(const Observation& seen) {
 }
 
 v1::Activity DescribeActivity(const Connection& flow) {
-  static constexpr std::array kDirections = {"outbound", "inbound", "internal", "transit"};
   v1::Activity described;
   described.set_id(StateKey{flow.client, flow.server, flow.port, flow.proto}.Id());
   described.set_host(flow.host().ToString());
   described.set_peer(flow.peer().ToString());
   if (flow.port != 0) described.set_port(flow.port);
   described.set_proto(flow.proto);
-  described.set_direction(kDirections[static_cast<size_t>(flow.direction)]);
+  described.set_direction(NameOf(flow.direction));
   return described;
 }
 
@@ -94,8 +93,6 @@ v1::Activity DescribeActivity(const Observation& seen) {
   described.set_id(seen.key.Id());
   if (seen.folded) {
     described.clear_peer();
-    described.clear_port();
-    described.clear_proto();
   } else if (seen.name != nullptr) {
     described.set_name(seen.name->text);
   }

@@ -17,6 +17,7 @@ ActivityFeatures FeaturesOfActivity(const Observation& seen);
 
 // What one flow alone shows of its activity.
 v1::Activity DescribeActivity(const Connection& flow);
+// A scan has no peer, and the port and direction of its latest flow.
 // The activity for people, with a sentence that says what a person needs to judge it.
 v1::Activity DescribeActivity(const Observation& seen);
 

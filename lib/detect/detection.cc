@@ -81,8 +81,7 @@ const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHoo
   };
   if (watch_.Add(seen, judged.severity, ruling != nullptr ? ruling->answer_id() : 0, exemplify))
     accuser = Accuser::kActivityModel;
-  if (ruling != nullptr)
-    accuser = judged.benign || reason != nullptr ? std::nullopt : std::optional(Accuser::kAnalyst);
+  if (ruling != nullptr) accuser = judged.benign ? std::nullopt : std::optional(Accuser::kAnalyst);
   if (accuser) {
     static const Kind* const by_model = FindKind(kModelKind).value();
     static const Kind* const by_analyst = FindKind(kAnswerKind).value();

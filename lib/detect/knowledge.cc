@@ -18,6 +18,12 @@ uint64_t NameKey(uint64_t name_id) {
   return StateKey{.proto = kEveryService, .name = name_id}.Fingerprint();
 }
 
+// All of a host's scans are one activity, but to find its printers is no leave to sweep the
+// Internet.
+uint64_t ScanKey(uint64_t activity, std::string_view direction, uint32_t port) {
+  return Mix(activity ^ StableHash(direction)) + port;
+}
+
 }  // namespace
 
 ActivityScorer::ActivityScorer(const internal::ActivityModel& model)
@@ -55,7 +61,9 @@ std::vector<uint64_t> RulingKeys(const v1::Answer& answer) {
   if (answer.scope() == v1::SCOPE_NAME) keys.push_back(NameKey(StableHash(activity.name())));
   if (uint64_t id = 0;
       answer.scope() >= v1::SCOPE_ACTIVITY && absl::SimpleHexAtoi(activity.id(), &id))
-    keys.push_back(id);
+    keys.push_back(answer.label() == v1::LABEL_BENIGN && !activity.has_peer()
+                       ? ScanKey(id, activity.direction(), activity.port())
+                       : id);
   return keys;
 }
 
@@ -67,6 +75,8 @@ const Knowledge::Ruling* Knowledge::Find(const Observation& seen) const {
   if (rulings_.empty()) return nullptr;
   const Connection& flow = seen.flow;
   const Ruling* ruling = FindKey(seen.key.Fingerprint());
+  if (ruling == nullptr && seen.folded)
+    ruling = FindKey(ScanKey(seen.key.Fingerprint(), NameOf(flow.direction), flow.port));
   // An answer about a lone flow knows its server only by address.
   if (ruling == nullptr && (seen.name != nullptr || seen.folded))
     ruling = FindKey(StateKey{flow.client, flow.server, flow.port, flow.proto}.Fingerprint());

@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "lib/activity/connection.h"
 #include "lib/base/text.h"
 #include "lib/history/activity_filter.h"
 #include "lib/history/history_format.h"
@@ -13,8 +14,6 @@ namespace driftgate {
 namespace {
 
 constexpr size_t kMostTimelineHours = 50'000;
-// By Direction.
-constexpr std::array kDirectionWords = {"outbound", "inbound", "internal", "transit"};
 // By v1::ActivityOrder: an activity's place over all days. Within a period it is never higher.
 constexpr std::array kOrderSql = {"min(first_seen)", "max(last_seen)",
                                   "CAST(total(flows) AS INTEGER)",
@@ -123,7 +122,7 @@ v1::Activity ActivityOfRow(Query& row, const FlowCounts& counts) {
     activity.set_proto(row.Integer(4));
   }
   if (const std::string name = NameOfKey(row.Text(5)); !name.empty()) activity.set_name(name);
-  activity.set_direction(kDirectionWords[row.Integer(6) & 3]);
+  activity.set_direction(NameOf(static_cast<Direction>(row.Integer(6) & 3)));
   SetFlowCounts(counts, activity);
   *activity.mutable_first_seen() = ToProto(counts.first_seen);
   *activity.mutable_last_seen() = ToProto(counts.last_seen);

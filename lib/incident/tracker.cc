@@ -117,6 +117,15 @@ v1::Alert MakeAlert(const internal::Report& report, const v1::Finding& finding,
   return alert;
 }
 
+// That an analyst calls an activity an attack is no news if another finding has said so.
+bool OnlyRepeats(const v1::Finding& finding, const v1::Incident& incident) {
+  return finding.kind() == kAnswerKind && !Has(incident, finding) &&
+         std::ranges::any_of(incident.findings(), [&](const v1::Finding& known) {
+           return known.severity() >= v1::SEVERITY_MEDIUM &&
+                  known.evidence().activity_id() == finding.evidence().activity_id();
+         });
+}
+
 }  // namespace
 
 IncidentTracker::IncidentTracker(IncidentOptions options, std::vector<v1::Incident> tracked,
@@ -135,6 +144,7 @@ std::optional<v1::Alert> IncidentTracker::Add(const internal::Report& report, Ti
     ++dropped_reports_;
     return std::nullopt;
   }
+  if (OnlyRepeats(report.finding(), entry->incident)) return std::nullopt;
   entry->last_news = now;
   v1::Incident& incident = entry->incident;
   changed_.insert(incident.id());
@@ -168,7 +178,8 @@ IncidentTracker::Entry* IncidentTracker::EntryFor(const internal::Report& report
   Entry* active = nullptr;
   for (auto [at, end] = ids_by_host_.equal_range(report.host()); at != end; ++at) {
     Entry& entry = entries_.at(at->second);
-    if (entry.incident.state() == v1::INCIDENT_STATE_DISMISSED &&
+    // An analyst's word that it is an attack is later than any dismissal, which answers too.
+    if (entry.incident.state() == v1::INCIDENT_STATE_DISMISSED && finding.kind() != kAnswerKind &&
         WasDismissedWith(entry.incident, finding))
       return &entry;
     if (IsActive(entry.incident) && (active == nullptr || !Has(active->incident, finding)))

@@ -139,8 +139,10 @@ absl::StatusOr<v1::LabelReceipt> StoreLabels(const Submission& submission, Label
     const v1::LabelSubmission& label = submission.labels[i];
     const absl::StatusOr<std::string> flow_id = CheckLabel(label, submission, finder, tables);
     if (flow_id.ok()) {
-      tables.labels.Add(*flow_id, label.label(),
-                        {v1::LABEL_SOURCE_ANALYST, submission.author, now, 0, label.scope()});
+      const auto said = submission.said_before.find(*flow_id);
+      if (said == submission.said_before.end() || said->second != label.label())
+        tables.labels.Add(*flow_id, label.label(),
+                          {v1::LABEL_SOURCE_ANALYST, submission.author, now, 0, label.scope()});
       receipt.set_accepted(receipt.accepted() + 1);
     } else if (submission.allow_partial) {
       v1::LabelRejection& rejection = *receipt.add_rejections();

@@ -22,6 +22,8 @@ struct Submission {
   std::optional<FlowsById> found;
   // By flow id: the activities of the found flows, if any label is widened to a peer or a name.
   std::map<std::string, v1::Activity> activities;
+  // By flow id: what the author has said already, where another analyst is now being asked.
+  std::map<std::string, v1::Label> said_before;
 };
 
 // The flows that the labels may be for. This is the slow part, and it only reads.

@@ -8,25 +8,41 @@
 namespace driftgate {
 namespace {
 
-// How the activity's flows since it was answered differ from those before. Empty if they do not.
-std::string ChangeOfCharacter(const v1::Activity& before, const v1::Activity& now) {
-  const int64_t flows = now.flows() - before.flows();
-  const int64_t bytes = now.bytes_up() - before.bytes_up();
-  if (before.flows() == 0 || flows <= 0) return "";
-  const int64_t usual = before.bytes_up() / before.flows();
-  if (bytes >= 1'000'000 && bytes / flows >= 20 * std::max<int64_t>(usual, 100) &&
-      bytes >= before.bytes_up()) {
+// How an activity's flows from `earlier` to `now` differ from those of `usual`. Empty if they do
+// not.
+std::string ChangeOfCharacter(const v1::Activity& usual, const v1::Activity& earlier,
+                              const v1::Activity& now) {
+  const int64_t flows = now.flows() - earlier.flows();
+  const int64_t bytes = now.bytes_up() - earlier.bytes_up();
+  if (usual.flows() == 0 || flows <= 0) return "";
+  // Other flows of the hour may water a few large ones down, but not by this much.
+  const int64_t usual_bytes = usual.bytes_up() / usual.flows();
+  if (bytes >= 1'000'000 && bytes / flows / 20 >= std::max<int64_t>(usual_bytes, 100)) {
     return fmt::format("its flows now send {} each, where they sent {}", ByteWords(bytes / flows),
-                       ByteWords(usual));
+                       ByteWords(usual_bytes));
   }
-  const auto rate = [](int64_t count, Duration span) {
-    return static_cast<double>(count) / std::max(ToSeconds(span), 600.0);
+  const auto rate = [](int64_t count, const auto& from, const auto& until) {
+    return static_cast<double>(count) /
+           std::max(ToSeconds(FromProto(until) - FromProto(from)), 600.0);
   };
-  const Time answered = FromProto(before.last_seen());
-  if (flows >= 100 && rate(flows, FromProto(now.last_seen()) - answered) >=
-                          50 * rate(before.flows(), answered - FromProto(before.first_seen())))
+  if (flows >= 100 && rate(flows, earlier.last_seen(), now.last_seen()) >=
+                          50 * rate(usual.flows(), usual.first_seen(), usual.last_seen()))
     return "its flows now come over fifty times as often";
   return "";
+}
+
+// Why a benign answer no longer holds, given an activity that it covers. Empty if it does.
+std::string CauseToLapse(const internal::AnswerRecord& record,
+                         const internal::ActivitySample& sample, const v1::Activity* earlier) {
+  const v1::Activity& answered = record.answer().activity();
+  if (IsHint(record) && sample.severity() >= v1::SEVERITY_LOW)
+    return "a behaviour found it suspect";
+  if (answered.id() == sample.activity().id())
+    return ChangeOfCharacter(answered, earlier != nullptr ? *earlier : answered, sample.activity());
+  // Another host's use of the same peer is compared with its own past, once it has one.
+  if (earlier == nullptr || earlier->flows() < 20) return "";
+  const std::string change = ChangeOfCharacter(*earlier, *earlier, sample.activity());
+  return change.empty() ? "" : fmt::format("from {}, {}", sample.activity().host(), change);
 }
 
 bool NamesAttackersPeer(const v1::Answer& answer) {
@@ -56,34 +72,56 @@ void AnswerBook::Unindex(const v1::Answer& answer) {
 
 const v1::Answer& AnswerBook::Add(v1::Answer answer, ActivityRows rows, const std::string& doubt) {
   internal::AnswerRecord record;
-  answer.set_id(++last_id_);
   if (const internal::AnswerRecord* earlier = About(answer.activity().id())) {
+    const v1::Answer& before = earlier->answer();
+    if (!IsKnown(answer.label()) && IsKnown(before.label())) return before;
+    if (answer.label() == before.label() && answer.scope() < before.scope()) {
+      answer.set_scope(before.scope());
+      *answer.mutable_activity() = before.activity();
+    }
     *record.mutable_votes() = earlier->votes();
     if (earlier->rows_size() > rows.size()) rows = earlier->rows();
-    End(earlier->answer().id(), v1::ANSWER_STATE_REPLACED,
-        fmt::format("answer {} took its place", answer.id()));
   }
   // Two votes that agree settle it, so no more than the last two matter.
   if (record.votes_size() > 2) record.mutable_votes()->erase(record.votes().begin());
-  const bool contradicts = !record.votes().empty() && IsKnown(answer.label());
-  const bool borne_out = std::ranges::count(record.votes(), answer.label()) > 0;
-  if (IsKnown(answer.label())) record.add_votes(answer.label());
-  if (!borne_out && IsKnown(answer.label()))
-    answer.set_why(contradicts ? "an earlier answer said otherwise" : doubt);
-  answer.set_state(answer.why().empty() ? v1::ANSWER_STATE_IN_FORCE : v1::ANSWER_STATE_DOUBTED);
+  if (IsKnown(answer.label())) {
+    if (std::ranges::count(record.votes(), answer.label()) == 0)
+      answer.set_why(record.votes().empty() ? doubt : "an earlier answer said otherwise");
+    record.add_votes(answer.label());
+  }
   *record.mutable_rows() = std::move(rows);
   *record.mutable_answer() = std::move(answer);
+  return Keep(std::move(record));
+}
 
+const v1::Answer* AnswerBook::AddHint(v1::Answer answer, ActivityRows rows) {
+  const internal::AnswerRecord* const earlier = About(answer.activity().id());
+  if (earlier != nullptr && !(IsHint(*earlier) && earlier->answer().label() == v1::LABEL_BENIGN &&
+                              answer.label() == v1::LABEL_ATTACK))
+    return nullptr;
+  internal::AnswerRecord record;
+  *record.mutable_rows() = std::move(rows);
+  *record.mutable_answer() = std::move(answer);
+  return &Keep(std::move(record));
+}
+
+const v1::Answer& AnswerBook::Keep(internal::AnswerRecord record) {
+  v1::Answer& answer = *record.mutable_answer();
+  answer.set_id(++last_id_);
+  answer.set_state(answer.why().empty() ? v1::ANSWER_STATE_IN_FORCE : v1::ANSWER_STATE_DOUBTED);
+  if (const internal::AnswerRecord* earlier = About(answer.activity().id()))
+    End(earlier->answer().id(), v1::ANSWER_STATE_REPLACED,
+        fmt::format("answer {} took its place", last_id_));
+  Index(answer);
+  changed_.insert(last_id_);
+  ++revision_;
   if (records_.size() >= kCapacity) {
     const auto oldest = std::ranges::min_element(records_, {}, [](const auto& entry) {
       const v1::Answer& held = entry.second.answer();
-      return std::pair(held.label() == v1::LABEL_ATTACK, held.scope() > v1::SCOPE_FLOW);
+      return std::pair(held.scope() > v1::SCOPE_FLOW, held.label() == v1::LABEL_ATTACK);
     });
     End(oldest->first, v1::ANSWER_STATE_LAPSED, fmt::format("it was the oldest of {}", kCapacity));
   }
-  Index(record.answer());
-  changed_.insert(last_id_);
-  ++revision_;
   return (records_[last_id_] = std::move(record)).answer();
 }
 
@@ -106,7 +144,7 @@ void AnswerBook::WantQuestion(int64_t id, bool wanted) {
   changed_.insert(id);
 }
 
-void AnswerBook::Observe(const internal::ActivitySample& sample) {
+void AnswerBook::Observe(const internal::ActivitySample& sample, const v1::Activity* earlier) {
   const internal::AnswerRecord* const own = About(sample.activity().id());
   const auto found = records_.find(own != nullptr ? own->answer().id() : sample.answer_id());
   if (found == records_.end()) return;
@@ -117,10 +155,10 @@ void AnswerBook::Observe(const internal::ActivitySample& sample) {
     *answer.mutable_activity() = sample.activity();
     Index(answer);
     changed_.insert(found->first);
+    ++revision_;
   }
-  const std::string change = own != nullptr && answer.label() != v1::LABEL_ATTACK
-                                 ? ChangeOfCharacter(answer.activity(), sample.activity())
-                                 : "";
+  const std::string change =
+      answer.label() == v1::LABEL_ATTACK ? "" : CauseToLapse(found->second, sample, earlier);
   if (!change.empty()) {
     End(answer.id(), v1::ANSWER_STATE_LAPSED, change);
     return;

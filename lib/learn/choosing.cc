@@ -18,6 +18,9 @@ const Entry* Best(const ActivityPool& pool, const TimesAsked& times_asked,
   const Entry* best = nullptr;
   std::optional<double> most;
   for (const auto& [id, entry] : pool.entries()) {
+    // A scan's first attempts are activities of their own, and nobody can judge those.
+    const v1::Activity& activity = entry.sample.activity();
+    if (activity.flows() <= 2 && activity.failed_flows() == activity.flows()) continue;
     const std::optional<int> asked = times_asked(entry);
     if (const auto value = asked ? worth(entry, *asked) : std::nullopt; value > most) {
       most = value;
@@ -56,8 +59,8 @@ const Entry* ChooseFinding(const ActivityPool& pool, const AnswerBook& answers,
   return Best(pool, times_asked, [&](const Entry& entry, int asked) -> std::optional<double> {
     const internal::ActivitySample& sample = entry.sample;
     const v1::Severity severity = SuspicionOf(entry, answers);
-    if (severity < v1::SEVERITY_LOW ||
-        asked >= (severity > v1::SEVERITY_LOW ? 2 : 1) * kFindingsOfAHost)
+    const bool matters_more = severity > v1::SEVERITY_LOW && sample.activity().flows() > 2;
+    if (severity < v1::SEVERITY_LOW || asked >= (matters_more ? 2 : 1) * kFindingsOfAHost)
       return std::nullopt;
     return 10.0 * static_cast<int>(severity) - 3 * asked +
            std::log10(static_cast<double>(sample.activity().flows()));

@@ -11,7 +11,8 @@ v1::Activity ActivityOf(const v1::Finding& finding, const std::string& host) {
   v1::Activity activity;
   activity.set_id(finding.evidence().activity_id());
   activity.set_host(host);
-  if (finding.has_peer()) activity.set_peer(finding.peer());
+  const bool is_scan = activity.id() == StateKey{IpAddress::Parse(host).value_or(IpAddress())}.Id();
+  if (finding.has_peer() && !is_scan) activity.set_peer(finding.peer());
   if (finding.has_port()) activity.set_port(finding.port());
   if (finding.has_proto()) activity.set_proto(finding.proto());
   if (finding.has_name()) activity.set_name(finding.name());
@@ -67,7 +68,7 @@ void GiveLabel(const GivenLabel& given, const HomeNetworks& home, ActivityLearne
   if (asked || !relabelled.empty() || answer.scope() > v1::SCOPE_FLOW) {
     learner.Answer(std::move(answer), now);
   } else {
-    learner.Hint(std::move(answer), now);
+    learner.Hint(std::move(answer), given.origin.source == v1::LABEL_SOURCE_ANALYST, now);
   }
 }
 

@@ -33,7 +33,8 @@ ActivityLearner::ActivityLearner(const LearnerSettings& settings, internal::Lear
 }
 
 void ActivityLearner::Observe(internal::ActivitySample sample, Time now) {
-  answers_.Observe(sample);
+  const ActivityPool::Entry* const earlier = pool_.Find(sample.activity().id());
+  answers_.Observe(sample, earlier != nullptr ? &earlier->sample.activity() : nullptr);
   const bool answered = answers_.Covers(sample);
   const bool alerts = incumbent_.Alerts(sample.features());
   const ActivityPool::Entry& entry = pool_.Add(std::move(sample), alerts, now);
@@ -79,42 +80,45 @@ v1::Answer ActivityLearner::Answer(v1::Answer answer, Time now) {
   const std::string id = answer.activity().id();
   questions_.Settle(id);
   // Who changes their own mind unasked contradicts nobody.
-  if (const internal::AnswerRecord* earlier = answers_.About(id);
-      earlier != nullptr && !was_asked && earlier->answer().author() == answer.author() &&
-      earlier->answer().label() != answer.label()) {
-    if (question.rows().empty()) *question.mutable_rows() = earlier->rows();
-    Retract(earlier->answer().id(), "its author has answered otherwise", now);
+  if (const internal::AnswerRecord* own = answers_.About(id);
+      own != nullptr && !was_asked && own->answer().author() == answer.author() &&
+      own->answer().label() != answer.label()) {
+    if (question.rows().empty()) *question.mutable_rows() = own->rows();
+    Retract(own->answer().id(), "its author has answered otherwise", now);
   }
 
   const bool alerts = AlertsOnAny(incumbent_, question.rows());
   const bool contested = probe_ && AlertsOnAny(probe_->challenger(), question.rows());
+  const internal::AnswerRecord* const earlier = answers_.About(id);
+  const bool is_lead = alerts || contested || answers_.SharesAttackersPeer(answer.activity()) ||
+                       (earlier != nullptr && earlier->answer().label() == v1::LABEL_ATTACK);
   // Who reports something unasked, or settles an incident, has looked into it.
-  const std::string doubt =
-      was_asked ? DoubtAbout(answer.label(), question.sample(),
-                             alerts || contested || answers_.SharesAttackersPeer(answer.activity()))
-                : "";
+  const std::string doubt = was_asked ? DoubtAbout(answer.label(), question.sample(), is_lead) : "";
+  const v1::Label said = answer.label();
   v1::Answer kept = answers_.Add(std::move(answer), question.rows(), doubt);
-  if (kept.state() != v1::ANSWER_STATE_DOUBTED) {
-    CountMistake(kept.label(), alerts, now);
+  if (said == v1::LABEL_ATTACK) questions_.NoteNews();
+  if (!IsKnown(said) || kept.state() != v1::ANSWER_STATE_DOUBTED) {
+    CountMistake(said, alerts, now);
+    if (probe_) probe_->Label(id, said);
   } else if (question.has_sample()) {
     questions_.AskAgain(std::move(question), kept.id(), now);
   } else {
     answers_.WantQuestion(kept.id(), true);
   }
-  if (kept.label() == v1::LABEL_ATTACK) questions_.NoteNews();
-  if (probe_) probe_->Label(id, kept.label());
   return kept;
 }
 
-void ActivityLearner::Hint(v1::Answer answer, Time now) {
+void ActivityLearner::Hint(v1::Answer answer, bool by_analyst, Time now) {
   const ActivityPool::Entry* const entry = FindInPool(answer.activity());
+  const bool is_suspect = entry != nullptr && entry->sample.severity() >= v1::SEVERITY_LOW;
+  if (!IsKnown(answer.label()) || (answer.label() == v1::LABEL_BENIGN && is_suspect)) return;
   if (entry != nullptr) *answer.mutable_activity() = entry->sample.activity();
-  if (!IsKnown(answer.label()) || answers_.About(answer.activity().id()) != nullptr) return;
   const ActivityRows rows = entry != nullptr ? entry->rows : ActivityRows();
-  const v1::Answer& kept = answers_.Add(std::move(answer), rows, /*doubt=*/"");
-  CountMistake(kept.label(), AlertsOnAny(incumbent_, rows), now);
-  if (kept.label() != v1::LABEL_ATTACK) return;
-  answers_.WantQuestion(kept.id(), true);
+  const v1::Answer* const kept = answers_.AddHint(std::move(answer), rows);
+  if (kept == nullptr) return;
+  CountMistake(kept->label(), AlertsOnAny(incumbent_, rows), now);
+  if (kept->label() != v1::LABEL_ATTACK || !by_analyst) return;
+  answers_.WantQuestion(kept->id(), true);
   if (entry != nullptr) AskAgainIfWanted(*entry, now);
 }
 

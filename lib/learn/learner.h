@@ -38,8 +38,8 @@ class ActivityLearner {
   // SCOPE_FLOW it decides nothing, and only teaches. Returns it as it is kept.
   v1::Answer Answer(v1::Answer answer, Time now);
   // A label of one flow that nobody was asked for, such as a rule's. It teaches unless the activity
-  // has an answer, never counts in a probe and, if it names an attack, leads to a question.
-  void Hint(v1::Answer answer, Time now);
+  // has an answer, and never counts in a probe. An analyst's attack leads to a question.
+  void Hint(v1::Answer answer, bool by_analyst, Time now);
   // Nothing if it is not in force.
   std::optional<v1::Answer> Retract(int64_t id, const std::string& why, Time now);
 

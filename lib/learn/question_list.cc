@@ -80,7 +80,10 @@ const ActivityPool::Entry* QuestionList::Choose(const Candidates& from,
       Duration(std::chrono::days(2)) / std::max(settings.questions_per_day, 1);
   explored_ = std::clamp(explored_, now - kSavedExplorations * interval, now);
   const bool explores = now - explored_ >= interval;
-  if (!has_news_ && !explores) return nullptr;
+  // However much is found, it takes no more than the other half.
+  const bool may_ask_finding =
+      has_news_ && 2 * std::ssize(finding_times_) < settings.questions_per_day;
+  if (!may_ask_finding && !explores) return nullptr;
 
   std::map<std::string_view, int> asked;
   for (const auto& [time, host] : asked_hosts_) ++asked[host];
@@ -90,9 +93,12 @@ const ActivityPool::Entry* QuestionList::Choose(const Candidates& from,
     const auto found = asked.find(activity.host());
     return found == asked.end() ? 0 : found->second;
   };
-  const ActivityPool::Entry* entry =
-      has_news_ ? ChooseFinding(from.pool, from.answers, times_asked) : nullptr;
-  has_news_ = entry != nullptr;
+  const ActivityPool::Entry* entry = nullptr;
+  if (may_ask_finding) {
+    entry = ChooseFinding(from.pool, from.answers, times_asked);
+    has_news_ = entry != nullptr;
+    if (has_news_) finding_times_.push_back(now);
+  }
   if (entry != nullptr || !explores) return entry;
   entry = ChooseToExplore(from.pool, from.model, times_asked, explorations_, now);
   if (entry == nullptr) return nullptr;
@@ -131,9 +137,11 @@ void QuestionList::Lapse(Duration after, Time now) {
     closed_.push_back(FlowIdOf(open_.front()));
     open_.erase(open_.begin());
   }
-  while (!asked_hosts_.empty() &&
-         std::chrono::abs(now - asked_hosts_.front().first) > std::chrono::days(1))
-    asked_hosts_.pop_front();
+  const auto is_old = [&](Time time) {
+    return std::chrono::abs(now - time) > std::chrono::days(1);
+  };
+  std::erase_if(asked_hosts_, [&](const auto& asked) { return is_old(asked.first); });
+  std::erase_if(finding_times_, is_old);
 }
 
 const internal::Question* QuestionList::FindOpen(const std::string& flow_id) const {

@@ -64,8 +64,9 @@ class QuestionList {
   int64_t explorations_;
   // Up to when the share for exploring has been spent.
   Time explored_;
-  // When each host has lately been asked about.
+  // Over the last day: when each host was asked about, and when a finding was.
   std::deque<std::pair<Time, std::string>> asked_hosts_;
+  std::deque<Time> finding_times_;
   bool has_news_ = false;
 };
 

@@ -107,6 +107,26 @@ class AnswersTest(Case):
         states = [(a["label"], a["state"]) for a in self.json("answers")["answers"]]
         self.assertEqual(states, [("attack", "in_force"), ("benign", "retracted")])
 
+    def test_an_attack_that_is_reported_after_a_dismissal_opens_an_incident(self):
+        score(self.daemon, beacon("10.0.0.5"))
+        until(lambda: self.json("incidents")["incidents"])
+        self.run_program("incidents", "dismiss", 1)
+        self.report("10.0.0.5")
+        score(self.daemon, beacon("10.0.0.5", 40, 41))
+        until(lambda: self.json("incidents", "--state", "open")["incidents"])
+
+    def test_a_harmless_scan_excuses_no_other_scan(self):
+        def sweep(network, port, hour):
+            unanswered = flow_pb2.OUTCOME_UNANSWERED
+            return [flow("10.0.0.5", f"{network}.{n}", port, 3600 * hour + n, unanswered)
+                    for n in range(1, 250)]
+
+        score(self.daemon, sweep("10.1.1", 9100, 0))
+        [scan] = self.daemon.pending()
+        answer(self.daemon, scan.flow_id, BENIGN)
+        self.assertEqual(score(self.daemon, sweep("10.1.2", 9100, 1))[-1].reason, "")
+        self.assertEqual(score(self.daemon, sweep("192.0.2", 23, 2))[-1].reason, "sweep")
+
     def test_a_model_is_learnt_probed_and_then_catches_the_same_elsewhere(self):
         score(self.daemon, browsing(0, 1) + quiet_channel("10.0.0.7", "192.0.2.9", 0))
         self.daemon.pending()

@@ -104,7 +104,7 @@ TEST_F(LearnerTest, AHintAnswersNoProbe) {
   Pass(hours(1), 1);
   v1::Answer by_rule = Doing{2, 1}.Called(v1::LABEL_ATTACK);
   by_rule.set_scope(v1::SCOPE_FLOW);
-  learner_.Hint(by_rule, now_);
+  learner_.Hint(by_rule, /*by_analyst=*/false, now_);
   Pass(hours(1), 0);
   EXPECT_EQ(Serving(), 0);
   EXPECT_EQ(learner_.knowledge().rulings_size(), 1);
@@ -158,6 +158,37 @@ TEST_F(LearnerTest, ABenignAnswerLapsesWhenTheActivityBeginsToUpload) {
   EXPECT_EQ(learner_.knowledge().rulings_size(), 1);
   See({.number = 1, .flows = 30, .bytes_up = 90'000'000});
   EXPECT_THAT(learner_.knowledge().rulings(), IsEmpty());
+}
+
+TEST_F(LearnerTest, ALongQuietTimeDoesNotHideAChangeOfCharacter) {
+  See({1});
+  Call({1}, v1::LABEL_BENIGN);
+  for (int flows = 50; flows <= 5000; flows += 50)
+    See({.number = 1, .flows = flows, .bytes_up = 500 * flows});
+  EXPECT_EQ(learner_.knowledge().rulings_size(), 1);
+  See({.number = 1, .flows = 5050, .bytes_up = 18'000'000});
+  EXPECT_THAT(learner_.knowledge().rulings(), IsEmpty());
+}
+
+TEST_F(LearnerTest, ASecondOpinionThatIsUnsureOrAgreesTakesNothingAway) {
+  v1::Answer wide = Doing{1}.Called(v1::LABEL_ATTACK);
+  wide.set_scope(v1::SCOPE_PEER);
+  learner_.Answer(wide, now_);
+  EXPECT_EQ(Call({1}, v1::LABEL_UNSURE, "kim").label(), v1::LABEL_ATTACK);
+  EXPECT_EQ(Call({1}, v1::LABEL_ATTACK, "lee").scope(), v1::SCOPE_PEER);
+}
+
+TEST_F(LearnerTest, ABenignFlowDoesNotKeepAFindingFromBeingAskedAbout) {
+  v1::Answer by_rule = Doing{1}.Called(v1::LABEL_BENIGN);
+  by_rule.set_scope(v1::SCOPE_FLOW);
+  learner_.Hint(by_rule, /*by_analyst=*/false, now_);
+  See({.number = 1, .severity = v1::SEVERITY_MEDIUM});
+  EXPECT_THAT(Pass({}), ElementsAre(1));
+}
+
+TEST_F(LearnerTest, FindingsLeaveHalfTheQuestionsToTheRest) {
+  for (int i = 1; i <= 100; ++i) See({.number = i, .severity = v1::SEVERITY_HIGH});
+  EXPECT_THAT(Pass({}).size(), testing::AllOf(testing::Ge(20), testing::Le(22)));
 }
 
 TEST_F(LearnerTest, GoesOnWithItsProbeAfterARestart) {

@@ -38,10 +38,13 @@ struct PendingCommand {
       // Only a sensor's sample of an activity has the sentence to judge it by.
       const v1::Activity& activity = request.activity();
       const bool is_described = !activity.summary().empty();
+      const std::string summary =
+          activity.summary() +
+          (request.has_asked_again() ? " Asked again: " + request.asked_again() + "." : "");
       if (is_described) {
         list += fmt::format("{} ({})\n  {}: {}\n", Printable(request.flow_id()),
                             EnumName(request.purpose()), Printable(activity.host()),
-                            Printable(activity.summary()));
+                            Printable(summary));
       } else {
         table.Add({request.flow_id(), EnumName(request.purpose()), flow.source_id(),
                    ShortTime(flow.start()), Endpoints(flow)});
@@ -51,7 +54,7 @@ struct PendingCommand {
                            EnumName(request.purpose()), CsvText(flow.source_id()),
                            ShortTime(flow.start()), CsvText(Endpoints(flow)),
                            CsvText(flow.community_id()), is_described ? "activity" : "flow",
-                           CsvText(activity.host()), CsvText(activity.summary()));
+                           CsvText(activity.host()), CsvText(summary));
     }
     const std::string none = fmt::format("No labels are asked for. The daemon is waiting for {}.\n",
                                          status.waiting_for());

@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "driftgate/v1/analyst_service.grpc.pb.h"
 #include "lib/base/text.h"
 #include "tools/cli/labelling.h"
 
@@ -12,9 +13,6 @@ namespace driftgate {
 namespace {
 
 constexpr const char* kKeys = "[a]ttack  [b]enign  [u]nsure  [s]kip  [f]eatures  [z] undo  [q]uit";
-
-// So many questions are looked through for one that is not left to another analyst.
-constexpr int kMostLeftToOthers = 40;
 
 // An answer is for the whole activity only if the analyst was shown that.
 bool ShowsActivity(const v1::LabelRequest& request) {
@@ -109,6 +107,9 @@ struct ReviewCommand {
       RETURN_IF_ERROR(Answer(client, *request, key));
       ASSIGN_OR_RETURN(request, Next(client));
     }
+    v1::ReleaseQuestionRequest release;
+    release.set_author(ValidUtf8(author));
+    RETURN_IF_ERROR(client.Call(&v1::AnalystService::Stub::ReleaseQuestion, release).status());
     ASSIGN_OR_RETURN(status, client.Status());
     cli.Print({{"accepted", answered.size()}, {"skipped", skipped.size()}},
               fmt::format("Gave {}; {} left. The daemon is waiting for {}.\n",
@@ -119,15 +120,12 @@ struct ReviewCommand {
 
   // Asked anew each time, since an answer may settle a probe or start one.
   absl::StatusOr<std::optional<v1::LabelRequest>> Next(const Client& client) const {
-    ASSIGN_OR_RETURN(
-        const auto open,
-        client.List(&LabelStub::ListLabelRequests, &v1::ListLabelRequestsResponse::mutable_requests,
-                    {}, static_cast<int>(skipped.size()) + kMostLeftToOthers));
-    for (const v1::LabelRequest& request : open.requests()) {
-      const bool for_others = request.has_not_for() && request.not_for() == author;
-      if (!for_others && !skipped.contains(request.flow_id())) return request;
-    }
-    return std::nullopt;
+    v1::ClaimQuestionRequest claim;
+    claim.set_author(ValidUtf8(author));
+    claim.mutable_skip()->Add(skipped.begin(), skipped.end());
+    ASSIGN_OR_RETURN(const v1::ClaimQuestionResponse claimed,
+                     client.Call(&v1::AnalystService::Stub::ClaimQuestion, claim));
+    return claimed.has_request() ? std::optional(claimed.request()) : std::nullopt;
   }
 
   absl::Status Answer(const Client& client, const v1::LabelRequest& request, char key) {
