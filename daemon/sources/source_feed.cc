@@ -36,6 +36,11 @@ SourceFeed::SourceFeed(SourcePlan plan, const Settings& settings, Sensor& sensor
       sync_(std::move(sync)),
       state_dir_(settings.daemon.state_dir),
       name_(fmt::format("{} {}", EnumName(plan_.kind), ValidUtf8(plan_.identity))) {
+  if (const auto saved = LoadPlace(); plan_.first_checkpoint && saved.ok() && saved->empty()) {
+    sensor_.SetPlace(name_, plan_.first_checkpoint());
+    // The daemon's status tells of a store that fails.
+    sync_().IgnoreError();
+  }
   TryToOpen();
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
 }

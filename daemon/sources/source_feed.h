@@ -40,8 +40,8 @@ class SourceFeed {
   // See Checkpointer::Sync.
   using Sync = std::function<absl::Status()>;
 
-  // `sensor` must have its schema. The first attempt to open the source has been made when this
-  // returns.
+  // When this returns, a new source's place is on disk, and the first attempt to open it has been
+  // made.
   SourceFeed(SourcePlan plan, const Settings& settings, Sensor& sensor, HostStage& hosts,
              Sync sync);
 

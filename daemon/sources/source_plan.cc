@@ -45,7 +45,8 @@ SourcePlan PlanFollower(const std::string& path, const InputOptions& input) {
   // The same for "logs", "./logs" and "logs/".
   std::error_code no_working_directory;
   const auto whole = std::filesystem::absolute(path + "/", no_working_directory).lexically_normal();
-  return {v1::SOURCE_KIND_FOLLOW, path, whole.parent_path(), open};
+  return {v1::SOURCE_KIND_FOLLOW, path, whole.parent_path(), open,
+          [path] { return FirstFollowCheckpoint(path, WallTime()); }};
 }
 
 SourcePlan PlanCollector(const CollectorOptions& collector, const InputOptions& input) {

@@ -23,6 +23,8 @@ struct SourcePlan {
   std::function<absl::StatusOr<std::unique_ptr<LiveSource>>(
       const v1::FeatureSchema& schema, std::string_view checkpoint, ReadReport& report)>
       open;
+  // For a source whose input can move away before it is first read: the checkpoint to begin with.
+  std::function<std::string()> first_checkpoint = nullptr;
 };
 
 // Opens nothing, but refuses settings that could never work.

@@ -48,6 +48,12 @@ std::optional<std::string> Sensor::PlaceOf(const std::string& source) {
   return found == places_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void Sensor::SetPlace(const std::string& source, const std::string& place) {
+  const std::lock_guard lock(mutex_);
+  next_.places[source] = places_[source] = place;
+  has_news_ = true;
+}
+
 const v1::FeatureSchema& Sensor::Adopt(const v1::FeatureSchema& offered) {
   const std::lock_guard lock(deployment_mutex_);
   if (!schema_) schema_ = offered;

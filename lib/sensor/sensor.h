@@ -61,6 +61,8 @@ class Sensor {
   void KeepSamples(size_t most);
   // What the source last gave as its place. Nothing if it never has.
   std::optional<std::string> PlaceOf(const std::string& source);
+  // For a source that has given no batch yet.
+  void SetPlace(const std::string& source, const std::string& place);
 
   // The features that the sensor takes. The first that it is offered hold for good, and are
   // returned; a deployment offers its incumbent's.

@@ -16,12 +16,19 @@ KILLS = int(os.environ.get("DRIFTGATE_KILLS", 12))
 SEED = int(os.environ.get("DRIFTGATE_TEST_SEED", 1))
 
 
+def without_labels(log):
+    """The lines of a Zeek log as a site has them: the last column would answer questions."""
+    lines = log.splitlines(keepends=True)
+    is_row = ("#fields", "#types", *"0123456789")
+    return [line.rpartition("\t")[0] + "\n" if line.startswith(is_row) else line for line in lines]
+
+
 class ExactlyOnceTest(FleetCase):
     def setUp(self):
         super().setUp()
         self.draw = random.Random(SEED)
         self.home = self.json("synth", "--office", "office", "--hosts", 20, "--days", 1)["home"]
-        lines = (self.folder / "office/conn.log").read_text().splitlines(keepends=True)
+        lines = without_labels((self.folder / "office/conn.log").read_text())
         self.header = "".join(line for line in lines[:8] if line.startswith("#"))
         self.rows = [line for line in lines if not line.startswith("#")]
         (self.folder / "whole").write_text(self.header + "".join(self.rows))
@@ -36,13 +43,15 @@ class ExactlyOnceTest(FleetCase):
         rotated = self.log.rename(self.log.with_name(f"conn.log.{number:04}"))
         self.log.write_text(self.header)
         if self.draw.random() < 0.5:
-            rotated.with_suffix(rotated.suffix + ".gz").write_bytes(gzip.compress(rotated.read_bytes()))
+            archive = rotated.with_name(rotated.name + ".gz")
+            archive.write_bytes(gzip.compress(rotated.read_bytes()))
             rotated.unlink()
 
     def label_a_flow(self):
         """One that the daemon acknowledges must be there at the end."""
         for flow in self.json("find", "--limit", 1)["flows"]:
-            self.run_program("labels", "submit", "-", stdin=f"flow_id,label\n{flow['flow_id']},unsure\n")
+            table = f"flow_id,label\n{flow['flow_id']},unsure\n"
+            self.run_program("labels", "submit", "-", stdin=table)
             self.labelled.add(flow["flow_id"])
 
     def feed_and_kill(self, daemons):
@@ -74,7 +83,8 @@ class ExactlyOnceTest(FleetCase):
         keeper.stop()
         lines = {}
         for line in self.alerts.read_text().splitlines():
-            self.assertEqual(lines.setdefault(json.loads(line)["driftgate"]["alert_id"], line), line)
+            alert_id = json.loads(line)["driftgate"]["alert_id"]
+            self.assertEqual(lines.setdefault(alert_id, line), line)
         self.assertEqual(set(lines), stored)
         news = [json.loads(line)["driftgate"]["incident"] for line in lines.values()]
         self.assertEqual(
@@ -91,11 +101,17 @@ class ExactlyOnceTest(FleetCase):
     def test_a_sensor_and_its_coordinator(self):
         self.start_nats()
         coordinator = self.start_coordinator(None, {"alerts.file": self.alerts}, policy=None)
-        # The coordinator counts a window's flows once it has closed.
-        windows = {"window.seconds": 1, "window.max_age_seconds": 1}
-        source = {"follow.paths": self.log, "network.home": self.home}
-        sensor = self.start_sensor("edge", {**source, **windows})
+        sensor = self.start_sensor("edge", {"follow.paths": self.log, "network.home": self.home})
         self.feed_and_kill([sensor, coordinator])
+
+        def all_have_arrived():
+            """The coordinator counts a window's flows once it has closed, as it does at a stop."""
+            until(lambda: len({sensor.status().flows for _ in range(50)}) == 1)
+            sensor.stop()
+            sensor.start()
+            return coordinator.status().flows >= len(self.rows)
+
+        until(all_have_arrived)
         self.check(coordinator)
 
 

@@ -135,22 +135,49 @@ TEST_P(RotationTest, GoesOnFromTheFirstFormOfCheckpoint) {
 
 INSTANTIATE_TEST_SUITE_P(FileOrFolder, RotationTest, testing::Values("eve.json", ""));
 
-using ZeekctlTest = LogFilesTest;
+// The daemon stores a first checkpoint as it starts, and may be killed at any time after that.
+class FirstCheckpointTest : public LogFilesTest, public testing::WithParamInterface<bool> {};
 
-TEST_F(ZeekctlTest, FindsTheArchivesOfCurrentButNoneFromBeforeItBegan) {
+TEST_P(FirstCheckpointTest, FindsLogsThatWereRotatedBeforeAnyRecordWasRead) {
+  const std::string earlier = Write("conn.log.0.gz", ConnHeader() + ConnRow("before", -100));
+  std::filesystem::last_write_time(
+      earlier, std::filesystem::last_write_time(earlier) - std::chrono::seconds(5));
+  const std::string log = Write("conn.log", ConnHeader());
+  source_ = Follow(log, options_, schema_, FirstFollowCheckpoint(log, WallTime()), report_).value();
+  if (const bool polled = GetParam(); polled) {
+    EXPECT_THAT(Poll(), IsEmpty());
+  }
+  Write("conn.log.1.gz", ConnHeader() + ConnRow("a", 0));
+  Write("conn.log.2", ConnHeader() + ConnRow("b", 10));
+  Write("conn.log", ConnHeader() + ConnRow("c", 20));
+  Start("conn.log");
+  EXPECT_THAT(Poll(), ElementsAre("a", "b", "c"));
+  Start("conn.log");
+  EXPECT_THAT(Poll(), IsEmpty());
+  EXPECT_THAT(report_.skipped.counts(), IsEmpty());
+}
+
+INSTANTIATE_TEST_SUITE_P(PolledOrNot, FirstCheckpointTest, testing::Bool());
+
+// Follows the conn log in `current`, or that folder.
+class ZeekctlTest : public LogFilesTest, public testing::WithParamInterface<std::string> {};
+
+TEST_P(ZeekctlTest, FindsTheArchivesOfCurrentButNoneFromBeforeItBegan) {
   Write("2026-03-02/conn.09:00:00-10:00:00.log.gz", ConnHeader() + ConnRow("before", -100));
   Write("current/conn.log", ConnHeader() + ConnRow("a", 0));
   Write("current/dns.log", std::string(kDnsHeader) + DnsRow("first", 0));
-  Start("current/conn.log");
+  Start(GetParam());
   EXPECT_THAT(Poll(), ElementsAre("first", "a"));
   Write("2026-03-02/conn.10:00:00-11:00:00.log.gz", Text("current/conn.log") + ConnRow("b", 50));
   Write("2026-03-02/dns.10:00:00-11:00:00.log.gz", Text("current/dns.log") + DnsRow("second", 50));
   Write("2026-03-02/conn.09:00:00-10:00:00.log.gz", ConnHeader() + ConnRow("before", -100));
   Write("current/conn.log", ConnHeader() + ConnRow("c", 3600));
   Remove("current/dns.log");
-  Start("current/conn.log");
+  Start(GetParam());
   EXPECT_THAT(Poll(), ElementsAre("second", "b", "c"));
 }
+
+INSTANTIATE_TEST_SUITE_P(FileOrFolder, ZeekctlTest, testing::Values("current/conn.log", "current"));
 
 }  // namespace
 }  // namespace driftgate

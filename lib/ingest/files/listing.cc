@@ -128,6 +128,31 @@ std::vector<std::string> RotatedLogs(const std::vector<std::string>& logs, int64
   return rotated;
 }
 
+std::optional<std::string> RotatingLogOf(const std::string& followed) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(followed, absent)) return followed;
+  const std::filesystem::path log = std::filesystem::path(followed) / "conn.log";
+  return log.parent_path().filename() == "current" ? std::optional(log.native()) : std::nullopt;
+}
+
+int64_t AfterRotatedLogs(const std::string& log, Time now) {
+  // A file system's clock may be a little behind, and a quiet log keeps its time when it is moved.
+  int64_t after = (now - std::chrono::minutes(1)).time_since_epoch().count() * 1000;
+  struct stat info{};
+  if (stat(log.c_str(), &info) == 0) after = std::min(after, ModifiedNanos(info));
+  std::vector<std::string> logs = SiblingNames(log);
+  logs.insert(logs.begin(), log);
+  for (const std::string& path : RotatedLogs(logs, after)) {
+    const auto is_in_use = [&](const std::string& name) {
+      std::error_code absent;
+      return std::filesystem::equivalent(name, path, absent);
+    };
+    if (std::ranges::none_of(logs, is_in_use) && stat(path.c_str(), &info) == 0)
+      after = std::max(after, ModifiedNanos(info) + 1);
+  }
+  return after;
+}
+
 int64_t ModifiedNanos(const struct stat& info) {
   return info.st_mtim.tv_sec * int64_t{1'000'000'000} + info.st_mtim.tv_nsec;
 }

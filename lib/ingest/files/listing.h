@@ -5,11 +5,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lib/base/status.h"
+#include "lib/base/time.h"
 
 namespace driftgate {
 
@@ -33,6 +35,13 @@ std::vector<std::string> SiblingLogs(const std::string& conn_log);
 // as
 // "../2026-03-02/conn.10:00:00-11:00:00.log.gz" for "current/conn.log".
 std::vector<std::string> RotatedLogs(const std::vector<std::string>& logs, int64_t since_nanos);
+
+// The log whose rotated files leave a followed path: the path itself if it is no folder, and the
+// conn log of zeekctl's folder `current`.
+std::optional<std::string> RotatingLogOf(const std::string& followed);
+
+// A time of modification that no rotated file of `log` has reached, but that all later ones will.
+int64_t AfterRotatedLogs(const std::string& log, Time now);
 
 int64_t ModifiedNanos(const struct stat& info);
 

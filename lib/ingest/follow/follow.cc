@@ -120,7 +120,7 @@ class Follower final : public LiveSource {
       std::ranges::copy(SiblingLogs(path_), std::back_inserter(paths));
     }
     for (const std::string& path : paths) Found(path, /*is_rotated=*/false);
-    if (!context_.is_folder) ListRotated();
+    if (const auto log = RotatingLogOf(path_)) ListRotated(*log);
     for (const auto& [id, entry] : files_) {
       const bool can_be_read = entry.scan == scans_ || entry.file->survey.file.opened;
       if (entry.file->needs_survey && can_be_read) unsurveyed_.push_back(entry.file);
@@ -134,7 +134,7 @@ class Follower final : public LiveSource {
 
   // The folders of archives are large, so they are searched only now and then, and whenever a
   // followed name has come to hold something else.
-  void ListRotated() {
+  void ListRotated(const std::string& log) {
     const bool has_changed = std::ranges::any_of(files_, [&](const auto& entry) {
       const WatchedFile& file = *entry.second.file;
       return entry.second.scan == scans_ ? file.needs_survey
@@ -143,9 +143,9 @@ class Follower final : public LiveSource {
     if (has_changed || !searched_ ||
         std::chrono::abs(context_.now - *searched_) >= kSearchInterval) {
       searched_ = context_.now;
-      std::vector<std::string> logs = {path_};
+      std::vector<std::string> logs = {log};
       if (context_.reading.options.sightings)
-        std::ranges::copy(SiblingNames(path_), std::back_inserter(logs));
+        std::ranges::copy(SiblingNames(log), std::back_inserter(logs));
       const std::optional<int64_t> since = register_.OldestModified();
       rotated_ = since ? RotatedLogs(logs, *since) : std::vector<std::string>();
     }
@@ -353,6 +353,13 @@ absl::StatusOr<std::unique_ptr<LiveSource>> Follow(const std::string& path,
                                                    ReadReport& report) {
   ASSIGN_OR_RETURN(const auto saved, At(Printable(path), ParseFollowCheckpoint(checkpoint)));
   return std::make_unique<Follower>(path, ReadContext{options, report, schema}, saved);
+}
+
+std::string FirstFollowCheckpoint(const std::string& path, Time now) {
+  internal::FollowCheckpoint checkpoint;
+  if (const auto log = RotatingLogOf(path))
+    checkpoint.set_new_since_nanos(AfterRotatedLogs(*log, now));
+  return std::string(kFollowCheckpointLine) + checkpoint.SerializeAsString();
 }
 
 }  // namespace driftgate

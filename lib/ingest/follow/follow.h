@@ -24,4 +24,8 @@ absl::StatusOr<std::unique_ptr<LiveSource>> Follow(const std::string& path,
                                                    const v1::FeatureSchema& schema,
                                                    std::string_view checkpoint, ReadReport& report);
 
+// The checkpoint of a path that is followed from `now` on. It differs from none in that a log which
+// is rotated before its first line has been read is found, however much later Follow is called.
+std::string FirstFollowCheckpoint(const std::string& path, Time now);
+
 }  // namespace driftgate

@@ -16,6 +16,7 @@ constexpr size_t kGoneLogsKeptOfFile = 16;
 
 LogRegister::LogRegister(const internal::FollowCheckpoint& checkpoint, FollowContext& context)
     : context_(context), resuming_(!checkpoint.logs().empty()), upgrading_(checkpoint.by_inode()) {
+  if (checkpoint.has_new_since_nanos()) new_since_nanos_ = checkpoint.new_since_nanos();
   for (const internal::FollowedLogPlace& place : checkpoint.logs()) Index(Add(place));
 }
 
@@ -60,7 +61,9 @@ FollowedLog* LogRegister::Find(const WatchedFile& file) const {
   return nullptr;
 }
 
-bool LogRegister::IsNewerThanKnown(const FileSurvey& survey) const {
+bool LogRegister::IsNewerThanKnown(const WatchedFile& file) const {
+  const FileSurvey& survey = file.survey;
+  if (survey.first && new_since_nanos_) return file.stamp.modified_nanos >= *new_since_nanos_;
   return survey.first && std::ranges::any_of(logs_, [&](const auto& log) {
            const FileSurvey& known = log->survey();
            return known.content == survey.content && known.first && known.first < survey.first;
@@ -71,7 +74,7 @@ void LogRegister::Attach(const std::shared_ptr<WatchedFile>& file) {
   FollowedLog* log = Find(*file);
   if (file->log != nullptr && file->log != log) file->log->Detach(*file);
   file->diverged = false;
-  if (log == nullptr && file->is_rotated && !IsNewerThanKnown(file->survey)) return;
+  if (log == nullptr && file->is_rotated && !IsNewerThanKnown(*file)) return;
   const bool is_new = log == nullptr;
   if (is_new) {
     internal::FollowedLogPlace start;
@@ -87,7 +90,7 @@ void LogRegister::Attach(const std::shared_ptr<WatchedFile>& file) {
 std::optional<int64_t> LogRegister::OldestModified() const {
   // A log of names is rotated with its conn log, though it may have been written a while before.
   constexpr int64_t kHourNanos = int64_t{3600} * 1'000'000'000;
-  std::optional<int64_t> oldest;
+  std::optional<int64_t> oldest = new_since_nanos_;
   for (const auto& log : logs_) {
     if (log->survey().is_beside_flows()) continue;
     const int64_t modified = std::max(log->place().modified_nanos(), kHourNanos);
@@ -104,7 +107,13 @@ void LogRegister::ReportLost(const std::string& path) {
     const bool was_known = log->place().offset() > 0 && !log->survey().is_beside_flows();
     if (was_known) latest = std::max(latest, log->survey().first);
   }
+  // A log without a record is not recognised in its archive, which is then read as a new log.
+  const bool found_archive = std::ranges::any_of(logs_, [](const auto& log) {
+    return log->place().offset() == 0 &&
+           std::ranges::any_of(log->files(), &WatchedFile::is_rotated);
+  });
   const int64_t lost = std::ranges::count_if(logs_, [&](const auto& log) {
+    if (found_archive && !log->survey().first) return false;
     return log->files().empty() && !log->place().gone() && !log->survey().is_beside_flows() &&
            (!log->place().at_end() || log->survey().first == latest);
   });
@@ -120,6 +129,7 @@ void LogRegister::Tidy(const std::string& path) {
   upgrading_ = false;
   std::vector<FollowedLog*> gone;
   for (const auto& log : logs_) {
+    if (log->survey().first && !log->survey().is_beside_flows()) new_since_nanos_.reset();
     if (log->files().empty()) log->MarkGone();
     const bool has_news = std::ranges::any_of(log->files(), &WatchedFile::has_news);
     if (log->is_settled() && !has_news &&
@@ -146,6 +156,7 @@ void LogRegister::Tidy(const std::string& path) {
 std::string LogRegister::Checkpoint() const {
   internal::FollowCheckpoint flags;
   flags.set_by_inode(upgrading_);
+  if (new_since_nanos_) flags.set_new_since_nanos(*new_since_nanos_);
   std::string checkpoint = flags.SerializeAsString();
   for (const auto& log : logs_) checkpoint += log->Checkpoint();
   return checkpoint;

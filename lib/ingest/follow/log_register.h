@@ -38,7 +38,7 @@ class LogRegister {
 
  private:
   FollowedLog* Find(const WatchedFile& file) const;
-  bool IsNewerThanKnown(const FileSurvey& survey) const;
+  bool IsNewerThanKnown(const WatchedFile& file) const;
   FollowedLog* Add(internal::FollowedLogPlace place);
   void Index(FollowedLog* log);
   void ReportLost(const std::string& path);
@@ -48,6 +48,8 @@ class LogRegister {
   // These may have stale entries until the next Tidy.
   std::multimap<uint64_t, FollowedLog*> by_fingerprint_;
   std::multimap<uint64_t, FollowedLog*> by_inode_;
+  // See FollowCheckpoint.
+  std::optional<int64_t> new_since_nanos_;
   // Until the first Tidy: whether there was a checkpoint, and whether it was of the first form.
   bool resuming_;
   bool upgrading_;
