@@ -78,6 +78,21 @@ TEST_F(SightingsTest, ArgussWordsAndArrowsGiveTheOutcomeAndTheClient) {
   EXPECT_EQ(flows_[0].packets_fwd, 4);
 }
 
+TEST_F(SightingsTest, ArgussStatusRecordsOfOneConnectionOpenItOnce) {
+  std::string log =
+      "StartTime,Dur,Proto,SrcAddr,Sport,Dir,DstAddr,Dport,State,SrcPkts,DstPkts,"
+      "SrcBytes,DstBytes\n";
+  for (int64_t time = kLogEpoch; const char* state : {"CON", "CON", "FIN", "CON"}) {
+    log += fmt::format("{}.5,4.5,tcp,10.0.0.1,40000,->,10.0.0.2,443,{},5,4,670,1256\n", time += 5,
+                       state);
+  }
+  ReadText(log);
+  std::vector<v1::Outcome> outcomes;
+  for (const FlowRecord& flow : flows_) outcomes.push_back(flow.outcome);
+  EXPECT_THAT(outcomes, ElementsAre(v1::OUTCOME_ANSWERED, v1::OUTCOME_MIDSTREAM,
+                                    v1::OUTCOME_MIDSTREAM, v1::OUTCOME_ANSWERED));
+}
+
 TEST_F(SightingsTest, ArgussTotalOfPacketsIsSplitAsFarAsTheBytesAllow) {
   const std::string log = With(kArgus, {{"SrcPkts", "sTos"}});
   ASSERT_THAT(ReadText(log), ElementsAre("1", "2"));

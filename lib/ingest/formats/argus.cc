@@ -5,11 +5,14 @@
 #include <array>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 
 #include "lib/base/text.h"
 #include "lib/ingest/formats/flow_table.h"
 #include "lib/ingest/formats/formats.h"
 #include "lib/ingest/formats/log_decoder.h"
+#include "lib/ingest/merge/recent_ids.h"
 
 namespace driftgate {
 namespace {
@@ -117,6 +120,13 @@ class ArgusParser final : public RowParser {
     return decoder_.Add(batch);
   }
 
+  std::string State() const override { return absl::StrJoin(open_.List(), " "); }
+  void Resume(std::string_view state) override {
+    for (const absl::string_view word : absl::StrSplit(std::string(state), ' ')) {
+      if (uint64_t id = 0; absl::SimpleAtoi(word, &id)) open_.Add(id);
+    }
+  }
+
  private:
   using enum ArgusColumns::Name;
 
@@ -172,7 +182,7 @@ class ArgusParser final : public RowParser {
 
   // For TCP, Dir points away from the side that opened the connection, with a "?" if Argus cannot
   // tell. State is a word or, with `ra -Z b`, each side's flags, as in "S_RA".
-  void ReadTcpState(FlowRecord& flow) const {
+  void ReadTcpState(FlowRecord& flow) {
     const std::string_view direction = Get(kDir).text;
     const std::string_view state = Get(kState).text;
     const bool reversed = direction.size() == 2 && direction[0] == '<' && direction[1] != '?';
@@ -186,7 +196,7 @@ class ArgusParser final : public RowParser {
       const uint8_t source = FlagsOf(state.substr(0, gap));
       const uint8_t dest = FlagsOf(state.substr(gap));
       flow.outcome = reversed ? OutcomeOfFlags(dest, source) : OutcomeOfFlags(source, dest);
-    } else if (direction.find('?') != std::string_view::npos) {
+    } else if (direction.find('?') != std::string_view::npos || GoesOn(flow, state)) {
       flow.outcome = v1::OUTCOME_MIDSTREAM;
     } else if (IsOneOf(state, {"acc", "con", "est", "clo", "fin"})) {
       flow.outcome = v1::OUTCOME_ANSWERED;
@@ -198,6 +208,20 @@ class ArgusParser final : public RowParser {
           flow.packets_fwd <= flow.packets_bwd && *flow.bytes_bwd <= 46 * *flow.packets_bwd;
       flow.outcome = only_resets ? v1::OUTCOME_REFUSED : v1::OUTCOME_ANSWERED;
     }
+  }
+
+  // Argus gives a long connection a record every 5 to 60 seconds, and words do not say which has
+  // the opening. Taken for connections, those would look like a beacon.
+  bool GoesOn(const FlowRecord& flow, std::string_view state) {
+    const bool stays_open = IsOneOf(state, {"acc", "con", "est"});
+    if (!stays_open && !IsOneOf(state, {"clo", "fin", "rst"})) return false;
+    const uint64_t id =
+        StableHash(fmt::format("{} {} {} {}", flow.src_ip.ToString(), flow.src_port.value_or(0),
+                               flow.dest_ip.ToString(), flow.dest_port.value_or(0)));
+    const bool was_open = open_.Has(id);
+    if (stays_open) open_.Add(id);
+    if (!stays_open) open_.Remove(id);
+    return was_open;
   }
 
   static uint8_t FlagsOf(std::string_view letters) {
@@ -219,6 +243,8 @@ class ArgusParser final : public RowParser {
   ArgusColumns columns_;
   LogDecoder decoder_;
   Cells cells_;
+  // The TCP connections whose last record left them open.
+  RecentIds open_{4096};
 };
 
 bool LooksLikeArgus(std::string_view head) {
