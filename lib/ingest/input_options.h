@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 #include "lib/capture/options.h"
@@ -28,8 +27,6 @@ struct InputOptions {
   CsvOptions csv;
   MeterOptions meter;
   HostContextOptions hosts;
-  // Called on the thread that reads.
-  std::function<void(const SignatureAlert&)> on_signature;
 };
 
 // The set that a source is to compute: the `expected` one, else the one that the options name. A

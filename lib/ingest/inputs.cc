@@ -39,13 +39,16 @@ class Inputs::Reader {
       const size_t first_row = batch.size();
       const absl::StatusOr<Supply> supply = ReadStep(batch, limit);
       if (hosts_ && !context_.is_table) hosts_->Fill(batch, first_row);
-      any_flow_ = any_flow_ || !batch.empty();
+      any_traffic_ = any_traffic_ || !batch.empty() ||
+                     std::ranges::any_of(batch.sightings(), [](const Sighting& sighting) {
+                       return std::holds_alternative<SignatureAlert>(sighting.what);
+                     });
       if (!supply.ok() || *supply != Supply::kDry) return supply.status();
       if (step_ == plan_.steps.size()) break;
       ++step_;
       BeginStep(nullptr);
     }
-    return any_flow_ || context_.options.on_signature ? absl::OkStatus() : NothingRead();
+    return any_traffic_ ? absl::OkStatus() : NothingRead();
   }
 
   std::optional<double> progress() const {
@@ -118,7 +121,8 @@ class Inputs::Reader {
   size_t step_ = 0;
   std::optional<int64_t> total_bytes_ = 0;
   int64_t bytes_read_ = 0;
-  bool any_flow_ = false;
+  // A flow or a signature alert.
+  bool any_traffic_ = false;
   std::optional<HostContext> hosts_;
   std::optional<LogMerge> merge_;
   // The step's file, if there is nothing to merge it with.

@@ -93,6 +93,11 @@ bool LabelByRule(const v1::LabelRule& rule, const v1::ScoredFlow& flow, LabelTab
                            {source, rule.author(), now, rule.id()});
 }
 
+// How many more flows a rule may label today.
+int64_t RoomOf(const v1::LabelRule& rule, const LabelTables& tables, Time now) {
+  return kFlowsPerRule - tables.labels.CountByRuleAfter(rule.id(), now - std::chrono::days(1));
+}
+
 // Returns how many flows it labelled.
 int LabelWindow(const std::vector<v1::LabelRule>& rules, const internal::Window& window,
                 LabelTables& tables, Time now) {
@@ -100,9 +105,7 @@ int LabelWindow(const std::vector<v1::LabelRule>& rules, const internal::Window&
   MatchableFlows flows(window, tables.rules);
   int labelled = 0;
   for (const v1::LabelRule& rule : rules) {
-    int64_t room = std::min<int64_t>(
-        kFlowsPerRuleAndWindow,
-        kFlowsPerRule - tables.labels.CountByRuleAfter(rule.id(), now - std::chrono::days(1)));
+    int64_t room = std::min<int64_t>(kFlowsPerRuleAndWindow, RoomOf(rule, tables, now));
     if (room <= 0) continue;
     std::vector<const v1::ScoredFlow*> matching = flows.Matching(rule);
     Random(rule.id(), "rule", window.first_flow()).Shuffle(matching);
@@ -199,9 +202,19 @@ absl::StatusOr<v1::SubmitSignatureHitsResponse> JoinSignatureHits(
 
   v1::SubmitSignatureHitsResponse response;
   response.set_accepted(static_cast<int>(community_ids.size()));
-  for (const int64_t number : Spread(tables.windows.WindowsWith(community_ids), kWindowsJoined))
+  // A noisy signature soon uses up its rule's labels for the day, and then no window is searched.
+  const auto has_room = [&](const v1::LabelRule& rule) {
+    const auto is_named = [&](const v1::SignatureHit& hit) {
+      return NamesSignature(rule, hit.signature_id());
+    };
+    return std::ranges::any_of(request.hits(), is_named) && RoomOf(rule, tables, now) > 0;
+  };
+  if (std::ranges::none_of(rules, has_room)) return response;
+  for (const int64_t number : Spread(tables.windows.WindowsWith(community_ids), kWindowsJoined)) {
     response.set_labelled(response.labelled() +
                           LabelWindow(rules, tables.windows.Load(number), tables, now));
+    if (std::ranges::none_of(rules, has_room)) break;
+  }
   return response;
 }
 

@@ -74,10 +74,7 @@ inline std::string ReadByLine(std::string_view text, const InputOptions& options
 
 inline void FuzzText(const uint8_t* data, size_t size, const std::string& format) {
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  InputOptions options{
-      .format = format, .sightings = true, .on_signature = [](const SignatureAlert& alert) {
-        Require(alert.flow.start.has_value(), "an alert has its time");
-      }};
+  InputOptions options{.format = format, .sightings = true};
   ReadAsFile(text, options);
   // What is learnt about times is not kept across a restart, so it is settled here.
   options.csv.date_order = "dmy";

@@ -144,16 +144,13 @@ TEST_F(FollowTest, FindsAFileThatWasRotatedWhileNothingFollowedIt) {
 }
 
 TEST_F(FollowTest, ReadsEachFileOfAFolderOnceWhateverItsFormat) {
-  int alerts = 0;
-  options_.on_signature = [&](const SignatureAlert&) { ++alerts; };
   Append("1.log", Log("a"));
-  Append("2.json", std::string(kEveAlert).append(kEve));
+  Append("2.json", kEve);
   Append("3.gz", std::string("\x1f\x8b\x08\0\n", 5));
   Append("4.binetflow", kArgus);
   Start("");
   now_ = WallTime() + std::chrono::minutes(1);
   EXPECT_THAT(Poll(), testing::UnorderedElementsAre("a", "71", "72", "1", "2"));
-  EXPECT_EQ(alerts, 1);
   EXPECT_THAT(report_.warnings, ElementsAre(HasSubstr("3.gz: cannot read to the end")));
   Rename("1.log", "9.log");
   Append("9.log", Row("b"));

@@ -107,14 +107,15 @@ TEST_F(LogsTest, ABadLineIsCountedAndTheNextIsRead) {
 }
 
 TEST_F(LogsTest, HandsOnSuricatasAlerts) {
-  std::vector<SignatureAlert> alerts;
-  options_.on_signature = [&](const SignatureAlert& alert) { alerts.push_back(alert); };
+  options_.sightings = true;
+  ASSERT_OK(Read(kEveAlert));
   ASSERT_OK(Read(std::string(kEveAlert).append(kEve)));
-  ASSERT_EQ(alerts.size(), 1);
-  EXPECT_EQ(alerts[0].signature_id, 2100498);
-  EXPECT_EQ(alerts[0].flow.src_port, 443);
-  EXPECT_EQ(alerts[0].flow.source_id, batch_.record(0).source_id);
-  EXPECT_EQ(FormatTime(*alerts[0].flow.start), "2024-03-04T10:00:02.000000Z");
+  ASSERT_EQ(batch_.sightings().size(), 1);
+  const auto& alert = std::get<SignatureAlert>(batch_.sightings()[0].what);
+  EXPECT_EQ(alert.signature_id, 2100498);
+  EXPECT_EQ(alert.flow.src_port, 443);
+  EXPECT_EQ(alert.flow.source_id, batch_.record(0).source_id);
+  EXPECT_EQ(FormatTime(*alert.flow.start), "2024-03-04T10:00:02.000000Z");
 }
 
 TEST_F(LogsTest, KnowsTheMonitorsNamesOfRareProtocols) {

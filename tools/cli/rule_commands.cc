@@ -128,16 +128,9 @@ struct SignaturesCommand {
 
   absl::Status Run(const Cli& cli) {
     const Client client(cli.server());
-    absl::Status sent;
-    InputOptions options;
-    options.on_signature = [&](const SignatureAlert& alert) {
-      ++alerts;
-      if (auto hit = ToHit(alert); hit && sent.ok()) *waiting.add_hits() = *std::move(hit);
-      if (waiting.hits_size() == kHitsPerCall) sent = Send(client);
-    };
-    RETURN_IF_ERROR(ReadThrough(options));
+    RETURN_IF_ERROR(ReadAndSend(client));
     if (alerts == 0) return InvalidArgument("the input holds no Suricata alert");
-    RETURN_IF_ERROR(sent.ok() ? Send(client) : sent);
+    RETURN_IF_ERROR(Send(client));
     cli.Print(
         {{"alerts", alerts}, {"accepted", accepted}, {"labelled", labelled}},
         fmt::format(
@@ -147,15 +140,22 @@ struct SignaturesCommand {
     return absl::OkStatus();
   }
 
-  absl::Status ReadThrough(const InputOptions& options) const {
+  absl::Status ReadAndSend(const Client& client) {
     constexpr size_t kFlowsPerRead = 1024;
+    InputOptions options;
+    options.sightings = true;
     ASSIGN_OR_RETURN(const auto inputs, Inputs::Open(paths, options));
-    FlowBatch flows(inputs->schema());
-    do {
-      flows.Resize(0);
-      RETURN_IF_ERROR(inputs->Read(flows, kFlowsPerRead));
-    } while (flows.size() == kFlowsPerRead);
-    return absl::OkStatus();
+    for (FlowBatch batch(inputs->schema());; batch.Reset(inputs->schema())) {
+      RETURN_IF_ERROR(inputs->Read(batch, kFlowsPerRead));
+      if (batch.blank()) return absl::OkStatus();
+      for (const Sighting& sighting : batch.sightings()) {
+        const auto* const alert = std::get_if<SignatureAlert>(&sighting.what);
+        if (alert == nullptr) continue;
+        ++alerts;
+        if (auto hit = ToHit(*alert)) *waiting.add_hits() = *std::move(hit);
+        if (waiting.hits_size() == kHitsPerCall) RETURN_IF_ERROR(Send(client));
+      }
+    }
   }
 
   absl::Status Send(const Client& client) {

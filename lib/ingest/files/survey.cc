@@ -54,7 +54,6 @@ void SurveyText(std::string_view head, const InputOptions& options, FileSurvey& 
   ReadContext context{options, unheard};
   context.options.features.clear();
   context.options.sightings = true;
-  context.options.on_signature = nullptr;
   const auto parser = OpenLineParser(head, survey.file.name(), context);
   if (!parser.ok()) {
     survey.cause = MessageOf(parser.status());

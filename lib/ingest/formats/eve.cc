@@ -1,6 +1,5 @@
 // Suricata's EVE log: `flow` events are flows, or else pairs of `netflow` events are. `dns`, `tls`,
-// `quic`, `http` and `alert` events are sightings, and alerts also go to
-// InputOptions::on_signature.
+// `quic`, `http` and `alert` events are sightings.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -48,7 +47,7 @@ class EveParser final : public LineParser {
     if (type != "dns") lookups_.EndAnswer(batch);
     if (type == "flow") return AddFlow(flow, batch);
     if (type == "netflow" && !has_flow_events_) return AddOneWay(flow, batch);
-    if (type == "alert" && (sightings || options_.on_signature)) {
+    if (type == "alert" && sightings) {
       AddAlert(flow, batch);
     } else if (type == "dns" && sightings) {
       AddDns(batch);
@@ -232,8 +231,7 @@ class EveParser final : public LineParser {
     if (decoder_.spoiled()) return;
     AssignText(Text(kSignature), alert.signature);
     AssignText(Text(kCategory), alert.category);
-    if (options_.on_signature) options_.on_signature(alert);
-    if (options_.sightings) batch.Note(std::move(alert));
+    batch.Note(std::move(alert));
   }
 
   void AddServerName(v1::NameSource source, std::string_view text, FlowBatch& batch) {
@@ -313,8 +311,6 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenEve(std::string_view head, const
 
 }  // namespace
 
-Format EveFormat() {
- return {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve};
-}
+Format EveFormat() { return {.name = "eve", .recognises = LooksLikeEve, .open_log = OpenEve}; }
 
 }  // namespace driftgate
