@@ -105,7 +105,8 @@ groups:
         expr: |
           rate(driftgate_source_dropped_total{
             reason!~"not_ip|tunnel_fragment|not_a_flow_event|not_a_conn_log|summary_row",
-            reason!~"record_without_tuple|record_without_counters|kernel_drop"}[10m])
+            reason!~"duplicate_packet|duplicate_record|logged_twice|copy_of_a_log|not_traffic",
+            reason!~"connection_created|record_without_tuple|record_without_counters|kernel_drop"}[10m])
           > ignoring (reason) group_left 0.05 * rate(driftgate_source_flows_total[10m])
         for: 30m
         labels: {severity: warning}
@@ -113,14 +114,24 @@ groups:
           summary: The source {{ $labels.kind }} {{ $labels.source }} skips input as {{ $labels.reason }}.
           description: It does so over once for every 20 flows. The daemon's log may show an example.
 
+      # A reason has no series before its first count, so increase() would miss that one.
+      - alert: DriftgateLogLost
+        expr: |
+          driftgate_source_dropped_total{reason=~"file_gone|unreadable_file"}
+          unless driftgate_source_dropped_total == driftgate_source_dropped_total offset 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A file of {{ $labels.source }} was not read to its end.
+          description: It is damaged, or was removed while the daemon was down. The daemon's log says which.
+
   - name: driftgate-model
     rules:
       - alert: DriftgateNoModel
         expr: driftgate_model_version == 0
         for: 2h
-        labels: {severity: critical}
+        labels: {severity: info}
         annotations:
-          summary: There is no model, so nothing is detected.
+          summary: There is no model, so only behaviours and signatures detect.
           description: Import one with `driftgate models import`, or see what `driftgate status` waits for.
 
       - alert: DriftgateAlertFlood

@@ -200,6 +200,25 @@ tests:
           - labels: '{alertname="DriftgateInputUnusable", severity="warning", kind="netflow", reason="set_without_template"}'
             value: 1
 
+  - name: A mirror port doubles each packet, and one rotated log is gone
+    interval: 1m
+    input_series:
+      - series: driftgate_source_flows_total{kind="capture"}
+        values: 0+10x90
+      - series: driftgate_source_dropped_total{kind="capture", reason="duplicate_packet"}
+        values: 0+300x90
+      - series: driftgate_source_dropped_total{kind="follow", reason="file_gone"}
+        values: _x10 1x80
+    promql_expr_test:
+      - eval_time: 45m
+        expr: *firing
+        exp_samples:
+          - labels: '{alertname="DriftgateLogLost", severity="warning", kind="follow", reason="file_gone"}'
+            value: 1
+      - eval_time: 80m
+        expr: *firing
+        exp_samples: []
+
   - name: No first model is learnt
     interval: 5m
     input_series:
@@ -212,7 +231,7 @@ tests:
       - eval_time: 2h
         expr: *firing
         exp_samples:
-          - labels: '{alertname="DriftgateNoModel", severity="critical"}'
+          - labels: '{alertname="DriftgateNoModel", severity="info"}'
             value: 1
 
   - name: The network changes and nobody labels
