@@ -62,7 +62,8 @@ class ScoringStream {
       health_.Skipped("refused_batch", request_.flows(),
                       "a batch was refused: " + MessageOf(refusal_));
     }
-    Sync();
+    // Scoring goes on while the store fails, which the daemon's status tells of.
+    checkpointer_.Sync().IgnoreError();
     return refusal_;
   }
 
@@ -110,13 +111,12 @@ class ScoringStream {
     return absl::OkStatus();
   }
 
-  // Scoring goes on while the store fails. The daemon's status tells of that, and counts the loss.
-  void Sync() { checkpointer_.Sync().IgnoreError(); }
-
   void Answer(Batch& batch) {
+    if (stream_.has_ended()) return;
     batch.Record(sensor_, health_);
     // A client that names its batches sends again what is not answered, and forgets what is.
-    if (!batch.id.empty()) Sync();
+    const absl::Status stored = batch.id.empty() ? absl::OkStatus() : checkpointer_.Sync();
+    if (!stored.ok()) return stream_.End(stored);
     EncodeResponse(batch.id, batch.verdicts.scores.incumbent, batch.verdicts.reasons,
                    {batch.verdicts.run, batch.verdicts.first_flow}, response_bytes_);
     stream_.Write(response_bytes_);

@@ -29,7 +29,8 @@ bool Complete(const std::function<void(void*)>& start) {
 bool RawStream::Read(std::string& message) {
   grpc::ByteBuffer buffer;
   std::vector<grpc::Slice> slices;
-  if (!Complete([&](void* tag) { stream_.Read(&buffer, tag); }) || !buffer.Dump(&slices).ok())
+  if (ended_ || !Complete([&](void* tag) { stream_.Read(&buffer, tag); }) ||
+      !buffer.Dump(&slices).ok())
     return false;
   message.clear();
   for (const grpc::Slice& slice : slices)
@@ -41,6 +42,11 @@ void RawStream::Write(const std::string& message) {
   const grpc::Slice slice(message);
   const grpc::ByteBuffer buffer(&slice, 1);
   Complete([&](void* tag) { stream_.Write(buffer, tag); });
+}
+
+void RawStream::End(const absl::Status& status) {
+  ended_ = true;
+  Complete([&](void* tag) { stream_.Finish(ToGrpc(status), tag); });
 }
 
 FlowStreams::FlowStreams(grpc::ServerBuilder& builder, Access& access, Handler handler)
@@ -74,7 +80,7 @@ void FlowStreams::Serve(std::shared_ptr<RawStream> call) {
   const auto run = [this](std::shared_ptr<RawStream>&& kept_call, Pass&& kept_pass) {
     const std::shared_ptr<RawStream> stream = std::move(kept_call);
     const absl::Status status = handler_(*stream, Pass(std::move(kept_pass)));
-    Finish(stream, status);
+    if (!stream->has_ended()) Finish(stream, status);
   };
   handlers_.push_back(std::async(std::launch::async, run, std::move(call), *std::move(pass)));
 }

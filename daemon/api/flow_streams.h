@@ -3,6 +3,7 @@
 // does for every other method.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <future>
 #include <list>
@@ -24,10 +25,14 @@ class RawStream {
   bool Read(std::string& message);
   // It fails only if the call is over, and then so does the next read.
   void Write(const std::string& message);
+  // For the thread that writes: ends the call before its handler returns, and any read with it.
+  void End(const absl::Status& status);
+  bool has_ended() const { return ended_; }
 
  private:
   friend class FlowStreams;
 
+  std::atomic<bool> ended_ = false;
   grpc::ServerContext context_;
   grpc::ServerAsyncReaderWriter<grpc::ByteBuffer, grpc::ByteBuffer> stream_{&context_};
 };

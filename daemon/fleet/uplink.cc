@@ -5,8 +5,28 @@
 namespace driftgate {
 namespace {
 
-constexpr int kMaxUnspooledReports = 16'384;
+constexpr size_t kMaxUnspooledBytes = 32 << 20;
 constexpr Duration kLastSending = std::chrono::seconds(2);
+
+void AddParcelsOf(internal::Findings findings, std::vector<SpooledParcel>& parcels) {
+  for (const internal::Findings& part : SplitFindings(std::move(findings))) {
+    parcels.push_back(
+        {Stream::kFindings, part.alerts_size() + part.reports_size(), PackFindings(part)});
+  }
+}
+
+// As in the spool, the oldest windows go first.
+void TrimParcels(size_t max_bytes, std::vector<SpooledParcel>& parcels, v1::SpoolStatus& losses) {
+  size_t bytes = 0;
+  for (const SpooledParcel& parcel : parcels) bytes += parcel.bytes.size();
+  while (bytes > max_bytes) {
+    auto dropped = std::ranges::find(parcels, Stream::kWindows, &SpooledParcel::stream);
+    if (dropped == parcels.end()) dropped = parcels.begin();
+    bytes -= dropped->bytes.size();
+    CountAsLost(*dropped, losses);
+    parcels.erase(dropped);
+  }
+}
 
 }  // namespace
 
@@ -36,27 +56,30 @@ Uplink::~Uplink() {
 
 absl::Status Uplink::Add(Checkpoint& checkpoint, const Coordinator::Writer& first,
                          Durability durability) {
-  std::vector<SpooledParcel> parcels;
   for (internal::Window& window : checkpoint.windows)
-    parcels.push_back({Stream::kWindows, window.flows(), PackWindow(std::move(window))});
-  internal::Findings findings = std::exchange(unspooled_reports_, {});
-  findings.MergeFrom(checkpoint.findings);
+    waiting_.push_back({Stream::kWindows, window.flows(), PackWindow(std::move(window))});
+  internal::Findings findings = checkpoint.findings;
   // An activity that goes on is sampled again, so the spool's room is better spent on the rest.
   if (!problem().empty()) findings.clear_samples();
-  for (const internal::Findings& part : SplitFindings(findings))
-    parcels.push_back({Stream::kFindings, part.alerts_size(), PackFindings(part)});
+  const size_t before_findings = waiting_.size();
+  AddParcelsOf(findings, waiting_);
   const auto spool = [&](Tables& tables) {
-    for (const SpooledParcel& parcel : parcels)
+    for (const SpooledParcel& parcel : waiting_)
       tables.spool.Push(parcel, options_.spool_megabytes << 20);
     return first(tables);
   };
-  const absl::Status stored = keeper_.Write(spool, durability);
-  if (!stored.ok() && findings.reports_size() <= kMaxUnspooledReports)
-    unspooled_reports_.mutable_reports()->Swap(findings.mutable_reports());
-  const std::lock_guard lock(mutex_);
-  for (const SpooledParcel& parcel : parcels) {
-    if (!stored.ok()) CountAsLost(parcel, unspooled_);
+  // What has been sent must not be undone by a power cut, and then be sent again as news.
+  const absl::Status stored =
+      keeper_.Write(spool, waiting_.empty() ? durability : Durability::kSynced);
+  waiting_.resize(stored.ok() ? 0 : before_findings);
+  if (!stored.ok()) {
+    // The history comes again with the next checkpoint.
+    findings.clear_history();
+    findings.clear_samples();
+    AddParcelsOf(std::move(findings), waiting_);
   }
+  const std::lock_guard lock(mutex_);
+  TrimParcels(kMaxUnspooledBytes, waiting_, unspooled_);
   ++spooled_;
   changed_.notify_all();
   return stored;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "daemon/fleet/worker.h"
 #include "daemon/roles/coordinator.h"
@@ -26,7 +27,7 @@ class Uplink {
   ~Uplink();
 
   // Spools a checkpoint's windows, which have their schema, and its findings, in one transaction
-  // with what `first` writes. If that fails, its reports are spooled with the next.
+  // with what `first` writes. If that fails, they are spooled with the next.
   absl::Status Add(Checkpoint& checkpoint, const Coordinator::Writer& first, Durability durability);
 
   v1::SpoolStatus Describe();
@@ -39,15 +40,15 @@ class Uplink {
   const FleetNames names_;
   Coordinator& keeper_;
 
-  // Used by Add, which is called by one thread at a time.
-  internal::Findings unspooled_reports_;
+  // What the store has yet to take. Used by Add, which is called by one thread at a time.
+  std::vector<SpooledParcel> waiting_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   // How often something was spooled, and how often it had been when the spool was last found empty.
   int64_t spooled_ = 0;
   int64_t sent_ = -1;
-  // What the store itself failed to take.
+  // What found no room to wait for the store.
   v1::SpoolStatus unspooled_;
 
   NatsWorker worker_;

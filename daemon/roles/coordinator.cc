@@ -175,22 +175,27 @@ bool Coordinator::IsIdle() {
 
 absl::Status Coordinator::AddWindows(std::vector<internal::Window> windows, const Writer& first,
                                      bool relabels, Durability durability) {
-  if (windows.empty() && !relabels) return Write(first, durability);
   return Call([&] {
-    std::vector<Event> events;
     for (internal::Window& window : windows) {
       spdlog::debug("window of {} flows and {} alerts", window.flows(), window.alerts());
       if (runtime_->controller().incumbent()) window.clear_schema();
-      events.emplace_back(
-          WindowClosed{std::make_shared<const internal::Window>(std::move(window))});
+      backlog_.Add(std::move(window));
     }
-    if (relabels) events.emplace_back(LabelsArrived{});
-    const absl::StatusOr<Effects> effects =
-        runtime_->DispatchAll(std::move(events), Now(), first, durability);
-    Apply(effects);
+    const absl::Status status = backlog_.Store([&](std::vector<Event> events) -> absl::Status {
+      if (relabels) events.emplace_back(LabelsArrived{});
+      if (events.empty()) {
+        const absl::Status written = store_->Transact(first, durability);
+        Note(written);
+        return written;
+      }
+      const absl::StatusOr<Effects> effects =
+          runtime_->DispatchAll(std::move(events), Now(), first, durability);
+      Apply(effects);
+      return effects.ok() ? absl::OkStatus() : effects.status();
+    });
     const std::lock_guard lock(mutex_);
-    if (!effects.ok()) windows_lost_ += std::ssize(windows);
-    return effects.ok() ? absl::OkStatus() : effects.status();
+    windows_lost_ = backlog_.lost();
+    return status;
   });
 }
 

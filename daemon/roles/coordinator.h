@@ -14,6 +14,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include "daemon/roles/window_backlog.h"
 #include "driftgate/v1/model_service.pb.h"
 #include "lib/config/settings.h"
 #include "lib/runtime/analyst_evidence.h"
@@ -68,7 +69,8 @@ class Coordinator {
   absl::Status Write(const Writer& write, Durability durability = Durability::kDeferred);
 
   // The windows of this daemon's own sensor, in one transaction with what `first` writes. With
-  // `relabels`, that may have stored labels.
+  // `relabels`, that may have stored labels. Windows that the store fails to take go with the next
+  // call.
   absl::Status AddWindows(std::vector<internal::Window> windows, const Writer& first, bool relabels,
                           Durability durability);
 
@@ -128,6 +130,7 @@ class Coordinator {
   int64_t changes_at_error_ = 0;
   // Results that could not be stored yet.
   std::vector<TrainingEnded> unstored_;
+  WindowBacklog backlog_;
   // The last label when the incumbent's health was recorded, and when the store was last pruned
   // thoroughly.
   int64_t health_label_ = 0;

@@ -28,7 +28,7 @@ void SpoolTable::Push(const SpooledParcel& parcel, int64_t max_bytes) {
   v1::SpoolStatus status = Status();
   CountHeld(parcel, 1, status);
   while (status.bytes() > max_bytes) {
-    const std::optional<SpooledParcel> dropped = Take(1, status);
+    const std::optional<SpooledParcel> dropped = Take(NextToDrop(status), status);
     if (!dropped) break;
     CountAsLost(*dropped, status);
   }
@@ -37,12 +37,13 @@ void SpoolTable::Push(const SpooledParcel& parcel, int64_t max_bytes) {
 
 void SpoolTable::PopFirst() {
   v1::SpoolStatus status = Status();
-  if (Take(0, status)) Put(status);
+  if (Take(FirstId(), status)) Put(status);
 }
 
 void SpoolTable::DropFirst() {
   v1::SpoolStatus status = Status();
-  if (const std::optional<SpooledParcel> dropped = Take(0, status)) CountAsLost(*dropped, status);
+  if (const std::optional<SpooledParcel> dropped = Take(FirstId(), status))
+    CountAsLost(*dropped, status);
   Put(status);
 }
 
@@ -52,19 +53,31 @@ v1::SpoolStatus SpoolTable::Status() const {
       .value_or(v1::SpoolStatus());
 }
 
-std::optional<SpooledParcel> SpoolTable::At(int64_t position) const {
-  Query query(db_, "SELECT stream, count, parcel FROM spool ORDER BY id LIMIT 1 OFFSET ?",
-              position);
+int64_t SpoolTable::FirstId() const {
+  Query query(db_, "SELECT id FROM spool ORDER BY id LIMIT 1");
+  return query.executeStep() ? query.Integer(0) : 0;
+}
+
+int64_t SpoolTable::NextToDrop(const v1::SpoolStatus& status) const {
+  if (status.windows() > 0) {
+    Query window(db_, "SELECT id FROM spool WHERE id > ? AND stream = ? ORDER BY id LIMIT 1",
+                 FirstId(), static_cast<int64_t>(Stream::kWindows));
+    if (window.executeStep()) return window.Integer(0);
+  }
+  Query any(db_, "SELECT id FROM spool ORDER BY id LIMIT 1 OFFSET 1");
+  return any.executeStep() ? any.Integer(0) : 0;
+}
+
+std::optional<SpooledParcel> SpoolTable::Find(int64_t id) const {
+  Query query(db_, "SELECT stream, count, parcel FROM spool WHERE id = ?", id);
   if (!query.executeStep()) return std::nullopt;
   return SpooledParcel{static_cast<Stream>(query.Integer(0)), query.Integer(1), query.Text(2)};
 }
 
-std::optional<SpooledParcel> SpoolTable::Take(int64_t position, v1::SpoolStatus& status) {
-  std::optional<SpooledParcel> parcel = At(position);
+std::optional<SpooledParcel> SpoolTable::Take(int64_t id, v1::SpoolStatus& status) {
+  std::optional<SpooledParcel> parcel = Find(id);
   if (!parcel) return parcel;
-  Query(db_, "DELETE FROM spool WHERE id = (SELECT id FROM spool ORDER BY id LIMIT 1 OFFSET ?)",
-        position)
-      .exec();
+  Query(db_, "DELETE FROM spool WHERE id = ?", id).exec();
   CountHeld(*parcel, -1, status);
   return parcel;
 }

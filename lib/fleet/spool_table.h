@@ -15,7 +15,7 @@ namespace driftgate {
 
 struct SpooledParcel {
   Stream stream;
-  // Of the window's flows, or of the alerts.
+  // Of the window's flows, or of the alerts and reports.
   int64_t count;
   std::string bytes;
 };
@@ -27,10 +27,11 @@ class SpoolTable {
  public:
   explicit SpoolTable(SQLite::Database& db) : db_(db) {}
 
-  // Over `max_bytes`, the oldest are dropped and counted. The first never is: NATS may have it
-  // already, and it would then count as both lost and received.
+  // Over `max_bytes`, the oldest windows are dropped and counted, and findings only once no window
+  // is left. The first parcel never is: NATS may have it already, and it would then count as both
+  // lost and received.
   void Push(const SpooledParcel& parcel, int64_t max_bytes);
-  std::optional<SpooledParcel> First() const { return At(0); }
+  std::optional<SpooledParcel> First() const { return Find(FirstId()); }
   void PopFirst();
   // Counts it as lost.
   void DropFirst();
@@ -38,9 +39,12 @@ class SpoolTable {
   v1::SpoolStatus Status() const;
 
  private:
-  std::optional<SpooledParcel> At(int64_t position) const;
+  // These two give 0, which no parcel has, if there is none.
+  int64_t FirstId() const;
+  int64_t NextToDrop(const v1::SpoolStatus& status) const;
+  std::optional<SpooledParcel> Find(int64_t id) const;
   // Also takes it out of `status`.
-  std::optional<SpooledParcel> Take(int64_t position, v1::SpoolStatus& status);
+  std::optional<SpooledParcel> Take(int64_t id, v1::SpoolStatus& status);
   void Put(const v1::SpoolStatus& status);
 
   SQLite::Database& db_;

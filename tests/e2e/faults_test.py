@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import itertools
 import os
+import queue
 import random
 import sqlite3
 import subprocess
@@ -16,6 +17,7 @@ import grpc
 from driftgate.internal import bundle_pb2
 from driftgate.v1 import flow_pb2, label_pb2, label_service_pb2, model_service_pb2
 from driftgate.v1 import proposal_pb2, status_pb2
+from fleet import FleetCase
 from harness import TIMEOUT, Case, batch_of, synthetic_rows, until
 
 
@@ -125,14 +127,14 @@ class RandomKillTest(Case):
         print(f"{kills} kills kept {len(self.labels)} labels and {self.promotions} promotions")
 
 
-class DiskTest(Case):
-    def mount_small_disk(self):
+class DiskTest(FleetCase):
+    def mount_small_disk(self, name="state"):
         """In a mount namespace of this process's own."""
         libc, mounts = ctypes.CDLL(None), 0x20000
         if libc.unshare(mounts) != 0:
             self.skipTest("a mount namespace needs CAP_SYS_ADMIN")
-        disk = self.folder / "state"
-        disk.mkdir()
+        disk = self.folder / name
+        disk.mkdir(parents=True)
         subprocess.run(["mount", "--make-rprivate", "/"], check=True)
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", disk], check=True)
         self.addCleanup(subprocess.run, ["umount", disk], check=True)
@@ -153,10 +155,19 @@ class DiskTest(Case):
         self.assert_fails("its disk is full", "freeze")
         self.assert_fails("its disk is full", "tokens", "create", "soar", "--role", "analyst")
         self.assert_fails("its disk is full", "backup", "backup")
-        self.assertEqual(len(daemon.send(synthetic_rows(8192, seed=3))), 8192)
+        self.assertEqual(len(daemon.send(synthetic_rows(8192, seed=3, new_attack=True))), 8192)
+        named = batch_of(synthetic_rows(8, seed=4))
+        named.batch_id = "1"
+        # The client stays for the answer to its named batch, and so keeps the daemon reading.
+        batches = queue.Queue()
+        for batch in (batch_of(synthetic_rows(8, seed=5)), named):
+            batches.put(batch)
+        with self.assertRaisesRegex(grpc.RpcError, "its disk is full"):
+            list(daemon.flows.ScoreFlows(iter(batches.get, None)))
+        batches.put(None)
         until(lambda: "No space left" in daemon.status().outputs[0].problem)
         status = daemon.status()
-        self.assertEqual((status.labels, status.frozen, status.windows_lost), (0, False, 32))
+        self.assertEqual((status.labels, status.frozen, status.windows_lost), (0, False, 0))
         self.assertIn("its disk is full", status.store_error)
 
         (disk / "filler").unlink()
@@ -164,12 +175,28 @@ class DiskTest(Case):
         daemon.await_probe()
         daemon.answer_probe()
         until(lambda: daemon.status().outputs[0].written)
+        until(lambda: daemon.status().windows == 36)
+        self.assertEqual(len(next(daemon.flows.ScoreFlows(iter([named]))).verdicts), 8)
         self.assertEqual(daemon.status().store_error, "")
         daemon.kill()
         daemon.start()
         status = daemon.status()
         self.assertEqual((status.incumbent.version, status.labels), (2, len(pending) + 32))
         self.assertEqual(status.state, status_pb2.DAEMON_STATE_MONITORING)
+        self.assertEqual(status.flows, 1024 + 8192 + 16)
+
+    def test_what_a_sensor_saw_while_its_disk_was_full_reaches_the_coordinator(self):
+        disk = self.mount_small_disk("edge/state")
+        self.start_nats()
+        self.start_coordinator(self.train())
+        sensor = self.start_sensor("edge")
+        self.await_version(1, sensor)
+        with suppress(OSError), open(disk / "filler", "wb") as filler:
+            filler.write(bytes(16 << 20))
+        sensor.send(synthetic_rows(8192, seed=2))
+        self.assertIn("its disk is full", sensor.status().store_error)
+        (disk / "filler").unlink()
+        self.await_flows(8192)
 
     def test_a_damaged_store_is_reported_and_left_as_it_is(self):
         daemon = self.start("--model", self.train())

@@ -115,6 +115,21 @@ TEST(ReceiptsTest, ThoseUnusedTheLongestGoFirst) {
   }));
 }
 
+TEST(SpoolTest, WindowsMakeRoomBeforeFindingsDo) {
+  ASSERT_OK(Store::OpenTemporary().value()->Transact([](Tables& tables) {
+    const auto push = [&](Stream stream) { tables.spool.Push({stream, 1, "bytes"}, 20); };
+    for (int i = 0; i < 4; ++i) {
+      push(Stream::kFindings);
+      push(Stream::kWindows);
+    }
+    EXPECT_EQ(tables.spool.Status().lost_windows(), 4);
+    EXPECT_EQ(tables.spool.Status().lost_alerts(), 0);
+    push(Stream::kFindings);
+    EXPECT_EQ(tables.spool.Status().lost_alerts(), 1);
+    return absl::OkStatus();
+  }));
+}
+
 TEST(SpoolTest, EveryParcelIsSentInOrderOrCountedAsLostWithinTheBound) {
   Random random(1, "spool");
   const auto story = [&](Tables& tables) {
