@@ -41,9 +41,8 @@ std::string Controller::WaitingFor(const StepContext& step) const {
   if (!incumbent()) {
     const int64_t windows = std::max<int64_t>(
         options_->training.novelty_windows - traffic_.windows(), drift_.CooldownLeft(step) + 1);
-    return fmt::format(
-        "{} of flows to learn a novelty baseline from, or `driftgate models import FILE`",
-        Counted(windows, "more window"));
+    return fmt::format("{} of flows to learn what is usual here, or `driftgate models import FILE`",
+                       Counted(windows, "more window"));
   }
   if (step.frozen && saved_.on_probation().probation().decision().ruling() == v1::RULING_REJECT)
     return "`driftgate unfreeze`, to roll back the incumbent, which failed its probation";
@@ -56,9 +55,10 @@ std::string Controller::WaitingFor(const StepContext& step) const {
   if (drift_.AwaitedLabels()) return MissingLabels(drift_.health_labels(), "health");
   if (!policy_->training.chooses_labels) return drift_.WaitingFor(step);
   if (incumbent().model->is_novelty_baseline())
-    return "labels of both classes, to train a supervised model on";
-  return fmt::format("drift, or labels that contradict the incumbent ({} since the last training)",
-                     Counted(labels_.review().labels(), "label"));
+    return "an answer that says attack and one that says benign, to train a model on";
+  return fmt::format(
+      "a change in the traffic, or answers that prove the model wrong ({} since the last training)",
+      Counted(labels_.review().labels(), "label"));
 }
 
 v1::DaemonStatus Controller::Describe() const {

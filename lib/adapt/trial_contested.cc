@@ -144,9 +144,11 @@ void Trial::JudgeProbation(std::span<const v1::Label> labels, StepContext& step)
     ApplyVeto(*veto, decision_);
   } else if (!clear) {
     decision_.set_ruling(v1::RULING_COMMIT);
-    decision_.set_reason("no loss is clear: " + DescribeSides(probe, labels));
+    decision_.set_reason("the new model is not clearly worse: " +
+                         DescribeSides(probe, labels, "the one before"));
   } else if (decision_.gain() < 0) {
-    decision_.set_reason("a loss is clear: " + DescribeSides(probe, labels));
+    decision_.set_reason("the new model is clearly worse: " +
+                         DescribeSides(probe, labels, "the one before"));
   }
 }
 

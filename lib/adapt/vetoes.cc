@@ -17,7 +17,7 @@ std::optional<std::string> VetoBeforeProbe(const GateOptions& options, const Con
   // One flow is no evidence, however few there are.
   if (before.attacks_caught - after.attacks_caught >
       std::max(1.0, options.recall_loss * before.attacks)) {
-    return fmt::format("it catches {} of {} past attacks, and the incumbent {}",
+    return fmt::format("it catches {} of {} past attacks, and the serving model {}",
                        after.attacks_caught, after.attacks, before.attacks_caught);
   }
   return std::nullopt;
@@ -49,7 +49,7 @@ void ApplyAudit(const v1::Audit& audit, v1::Decision& decision) {
   const std::optional<std::string> shortfall = FirstShortfall(audit);
   if (decision.ruling() != v1::RULING_COMMIT || decision.certified() || !shortfall) return;
   decision.set_ruling(v1::RULING_REJECT);
-  decision.set_reason("a gain is estimated but not certified, and " + *shortfall);
+  decision.set_reason("the challenger seems better, but that is not certified, and " + *shortfall);
 }
 
 }  // namespace driftgate

@@ -19,12 +19,12 @@ inline v1::Decision DecideByInterval(double lower, double upper, const GateEvide
   const v1::Ruling ruling = lower > 0   ? v1::RULING_COMMIT
                             : upper < 0 ? v1::RULING_REJECT
                                         : v1::RULING_UNDECIDED;
-  v1::Decision decision = MakeDecision(
-      ruling,
-      fmt::format(
-          "the gain lies between {:+.1f} and {:+.1f} points on {} probe flows, at level {:.3g}",
-          100 * lower, 100 * upper, look.outcomes.size(), look.alpha),
-      /*certified=*/lower > 0);
+  v1::Decision decision =
+      MakeDecision(ruling,
+                   fmt::format("the challenger gains between {:+.1f} and {:+.1f} points on {} "
+                               "probe flows, with a chance of error of {:.3g}",
+                               100 * lower, 100 * upper, look.outcomes.size(), look.alpha),
+                   /*certified=*/lower > 0);
   decision.set_lower_bound(lower);
   decision.set_upper_bound(upper);
   return decision;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <fmt/format.h>
+
 #include "lib/base/random.h"
 #include "lib/flow/record.h"
 #include "lib/gate/side_counts.h"
@@ -107,16 +109,20 @@ void EstimateGain(double miss_cost, const v1::ContestedProbe& probe,
 
 }  // namespace
 
-std::string DescribeSides(const v1::ContestedProbe& probe, std::span<const v1::Label> labels) {
+std::string DescribeSides(const v1::ContestedProbe& probe, std::span<const v1::Label> labels,
+                          std::string_view other) {
   const std::array<SideCounts, 2> sides = CountSides(probe, labels);
   const auto describe = [&](size_t index) {
-    std::string flows = std::to_string(FlowsOf(probe)[index]);
+    std::string flows = fmt::format("{}", fmt::group_digits(FlowsOf(probe)[index]));
     if (sides[index].labelled == 0) return flows;
-    return fmt::format("{} ({} of {} labelled were attacks)", flows, sides[index].attacks,
+    return fmt::format("{} (attacks in {} of {} answers)", flows, sides[index].attacks,
                        sides[index].labelled);
   };
-  return fmt::format("of {}, only the challenger alerted on {} and only the incumbent on {}",
-                     Counted(probe.compared(), "flow"), describe(1), describe(0));
+  const std::string flows = fmt::format("{} flow{}", fmt::group_digits(probe.compared()),
+                                        probe.compared() == 1 ? "" : "s");
+  if (FlowsOf(probe) == BySide{}) return fmt::format("it agreed with {} on all {}", other, flows);
+  return fmt::format("of {}, only the challenger alerted on {} and only {} on {}", flows,
+                     describe(1), other, describe(0));
 }
 
 bool PickContested(const ContestRules& rules, bool patient, uint64_t seed,
@@ -178,25 +184,32 @@ v1::Decision DecideContested(const ContestRules& rules, const v1::ContestedProbe
   if (IsConclusive(decision, rules.alpha)) {
     const bool gains = decision.gain_e_value() > decision.loss_e_value();
     const v1::Ruling ruling = gains ? v1::RULING_COMMIT : v1::RULING_REJECT;
-    const char* finding = gains ? "gain" : "loss";
+    const char* finding = gains ? "better" : "worse";
     const std::array<SideCounts, 2> sides = CountSides(probe, by_chance);
     decision.set_certified(
         !probe.looked_back() &&
         RulesOutNoGain(sides[gains ? 1 : 0], sides[gains ? 0 : 1], rules.miss_cost, rules.alpha));
     if (decision.certified())
-      return rule(ruling, fmt::format("a {} is certified at level {:.3g}", finding, rules.alpha));
+      return rule(
+          ruling,
+          fmt::format("the challenger is {}, certified with a chance of error of at most {:.3g}%",
+                      finding, 100 * rules.alpha));
     if (rules.mode != ContestMode::kCertified || !gains)
-      return rule(ruling,
-                  fmt::format("a {} is clear on these flows, with no error bound", finding));
+      return rule(
+          ruling,
+          fmt::format("the challenger is clearly {} on these flows, though that is not certified",
+                      finding));
   }
   // A loss is slow to certify, and giving up early cannot raise the chance of a wrong commit.
   if (rules.mode != ContestMode::kFixed && std::ssize(labels) >= rules.block &&
       decision.gain() < -kHopeless * decision.gain_standard_error())
-    return rule(v1::RULING_REJECT, "a loss is clear");
+    return rule(v1::RULING_REJECT, "the challenger is clearly worse");
   if (!is_over) return rule(v1::RULING_UNDECIDED, "the probe goes on");
-  if (decision.gain() <= 0) return rule(v1::RULING_REJECT, "no gain is estimated");
-  if (rules.mode == ContestMode::kCertified) return rule(v1::RULING_REJECT, "no gain is certified");
-  return rule(v1::RULING_COMMIT, "a gain is estimated, with no error bound");
+  if (decision.gain() <= 0) return rule(v1::RULING_REJECT, "the challenger is no better");
+  if (rules.mode == ContestMode::kCertified)
+    return rule(v1::RULING_REJECT,
+                "the challenger seems better, but the answers are too few to certify it");
+  return rule(v1::RULING_COMMIT, "the challenger seems better, though that is not certified");
 }
 
 bool IsConclusive(const v1::Decision& decision, double alpha) {

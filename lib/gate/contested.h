@@ -32,7 +32,8 @@ v1::Decision DecideContested(const ContestRules& rules, const v1::ContestedProbe
 bool IsConclusive(const v1::Decision& decision, double alpha);
 
 // What is known of each side, for a decision's reason.
-std::string DescribeSides(const v1::ContestedProbe& probe, std::span<const v1::Label> labels);
+std::string DescribeSides(const v1::ContestedProbe& probe, std::span<const v1::Label> labels,
+                          std::string_view other = "the serving model");
 
 // The estimated change in the share of flows that are false alerts.
 double AddedFalseAlerts(const v1::ContestedProbe& probe, std::span<const v1::Label> labels);

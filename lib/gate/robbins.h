@@ -20,11 +20,12 @@ inline double RobbinsLowerBound(std::span<const double> gains, double alpha, int
 
 inline v1::Decision DecideRobbins(const GateEvidence& look) {
   const double lower = RobbinsLowerBound(Gains(look.outcomes), look.alpha, look.size);
-  v1::Decision decision = MakeDecision(
-      lower > 0 ? v1::RULING_COMMIT : v1::RULING_UNDECIDED,
-      fmt::format("the gain is at least {:+.1f} points on {} probe flows, at level {:.3g}",
-                  100 * lower, look.outcomes.size(), look.alpha),
-      /*certified=*/lower > 0);
+  v1::Decision decision =
+      MakeDecision(lower > 0 ? v1::RULING_COMMIT : v1::RULING_UNDECIDED,
+                   fmt::format("the challenger gains at least {:+.1f} points on {} probe flows, "
+                               "with a chance of error of {:.3g}",
+                               100 * lower, look.outcomes.size(), look.alpha),
+                   /*certified=*/lower > 0);
   decision.set_lower_bound(lower);
   return decision;
 }
