@@ -83,7 +83,7 @@ endfunction()
 add_subdirectory(proto)
 # Each folder may use only those before it.
 foreach(folder base flow capture ingest activity model detect drift gate store sensor access history registry
-               incident labels learn adapt fleet runtime features config study)
+               incident labels learn adapt fleet runtime features doctor config study)
   add_subdirectory(lib/${folder})
 endforeach()
 add_subdirectory(daemon)

@@ -21,6 +21,7 @@ foreach(folder base flow activity detect incident netflow drift gate sensor stor
 endforeach()
 driftgate_tests(capture unit PkgConfig::pcap)
 driftgate_tests(ingest unit PkgConfig::hwy ${CSV_LIBRARY})
+driftgate_tests(doctor unit)
 driftgate_tests(report unit)
 driftgate_tests(synth unit driftgate_ingest)
 driftgate_tests(model unit PkgConfig::hwy)

@@ -104,6 +104,8 @@ absl::Status SensorLink::SendReport(Nats& nats) {
 void SensorLink::Report(const v1::DaemonStatus& status) {
   const std::lock_guard lock(mutex_);
   unsent_ = status.fleet().sensors(0).report();
+  if (unsent_->problem().empty() && !status.problems().empty())
+    unsent_->set_problem(Abridged(status.problems(0).message()));
 }
 
 void SensorLink::Describe(v1::DaemonStatus& status) {

@@ -32,7 +32,7 @@ bool SteersTheLoop(std::string_view key) {
 }
 
 bool SteersTheService(std::string_view key) {
-  return IsIn(key, {"log_level", "api", "alerts", "events", "incidents"}) ||
+  return IsIn(key, {"log_level", "api", "alerts", "events", "incidents", "problems"}) ||
          key.starts_with("history.max") || key.starts_with("fleet.canar");
 }
 
@@ -239,6 +239,7 @@ Daemon::~Daemon() {
 
 void Daemon::Configure() {
   outputs_.Configure(settings_.service);
+  checkup_.Configure(settings_);
   access_.SetLimits(settings_.service.limits);
   if (incidents_) incidents_->Configure(settings_.incidents);
   if (learner_) learner_->Configure(settings_.loop);
@@ -296,10 +297,12 @@ absl::StatusOr<v1::DaemonStatus> Daemon::Status() {
   if (history_) *status.mutable_history() = history_->Describe();
   outputs_.Describe(status);
   status.set_store_bytes(Store::BytesOnDisk(store_path_));
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   status.set_grpc_address(grpc_address_);
   status.set_http_address(http_address_);
   status.mutable_needs_restart()->Add(needs_restart_.begin(), needs_restart_.end());
+  lock.unlock();
+  RETURN_IF_ERROR(checkup_.Describe(*coordinator_, *sources_, status));
   return status;
 }
 

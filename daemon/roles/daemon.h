@@ -9,6 +9,7 @@
 #include "daemon/access/access.h"
 #include "daemon/outputs/outputs.h"
 #include "daemon/roles/checkpointer.h"
+#include "daemon/roles/checkup.h"
 #include "daemon/roles/incident_keeper.h"
 #include "daemon/sources/sources.h"
 #include "lib/base/file.h"
@@ -81,6 +82,7 @@ class Daemon {
   std::string grpc_address_;
   std::string http_address_;
   std::vector<std::string> needs_restart_;
+  Checkup checkup_;
 
   // Each of these is destroyed before those that it needs.
   File state_lock_;

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <optional>
-
 #include "daemon/sources/source_health.h"
 #include "lib/sensor/sensor.h"
 
@@ -18,10 +15,7 @@ struct SourceBatch {
     sensor.Record(flows, models, origin, now, verdicts);
     // A lane that waits for its next batch keeps no replaced model alive.
     models = {};
-    std::optional<Time> newest;
-    for (size_t row = 0; row < flows.size(); ++row)
-      newest = std::max(newest, flows.record(row).event_time());
-    if (!flows.empty()) health.Scored(static_cast<int64_t>(flows.size()), newest, now);
+    health.Scored(flows, now);
   }
 
   FlowBatch flows;

@@ -32,7 +32,7 @@ SourceFeed::SourceFeed(SourcePlan plan, const Settings& settings, Sensor& sensor
     : plan_(std::move(plan)),
       sensor_(sensor),
       hosts_(hosts),
-      health_(plan_.kind, plan_.name, settings.sources.silent_after),
+      health_(plan_.kind, plan_.name, settings),
       sync_(std::move(sync)),
       state_dir_(settings.daemon.state_dir),
       name_(fmt::format("{} {}", EnumName(plan_.kind), ValidUtf8(plan_.identity))) {

@@ -34,8 +34,10 @@ std::string SourceLabel(v1::SourceKind kind, const std::string& name) {
   return EnumName(kind) + (name.empty() ? "" : " " + Printable(name));
 }
 
-SourceHealth::SourceHealth(v1::SourceKind kind, const std::string& name, Duration silent_after)
-    : label_(SourceLabel(kind, name)), silent_after_(silent_after) {
+SourceHealth::SourceHealth(v1::SourceKind kind, const std::string& name, const Settings& settings)
+    : label_(SourceLabel(kind, name)),
+      silent_after_(settings.sources.silent_after),
+      checks_(settings.detection.home) {
   status_.set_kind(kind);
   status_.set_name(Notice(name));
 }
@@ -52,9 +54,14 @@ void SourceHealth::Failed(const absl::Status& status) {
         Notice(MessageOf(status)));
 }
 
-void SourceHealth::Scored(int64_t flows, std::optional<Time> newest, Time now) {
-  if (flows == 0) return;
+void SourceHealth::Scored(const FlowBatch& batch, Time now) {
+  if (batch.empty()) return;
+  const auto flows = static_cast<int64_t>(batch.size());
+  std::optional<Time> newest;
+  for (size_t row = 0; row < batch.size(); ++row)
+    newest = std::max(newest, batch.record(row).event_time());
   const std::lock_guard lock(mutex_);
+  checks_.Add(batch, now);
   Enter(v1::SOURCE_STATE_RUNNING);
   status_.set_flows(status_.flows() + flows);
   *status_.mutable_last_flow_time() = ToProto(now);
@@ -83,6 +90,7 @@ void SourceHealth::Skipped(std::string_view reason, int64_t count, const std::st
 
 void SourceHealth::Tick(Time now) {
   const std::lock_guard lock(mutex_);
+  checks_.Tick(status_, now);
   // Nobody has to use the API.
   if (status_.kind() == v1::SOURCE_KIND_GRPC && status_.flows() == 0) return;
   const Time heard = std::max(opened_, FromProto(status_.last_flow_time()));
@@ -102,6 +110,11 @@ v1::SourceStatus SourceHealth::Describe(Time now) const {
   status.set_flows_per_second(static_cast<double>(flows) /
                               std::clamp<double>(ToSeconds(now - opened_), 1, kRateSeconds));
   return status;
+}
+
+void SourceHealth::Check(Problems& problems) const {
+  const std::lock_guard lock(mutex_);
+  checks_.Check(status_, problems);
 }
 
 void SourceHealth::Enter(v1::SourceState state, const std::string& problem) {

@@ -7,6 +7,8 @@
 #include <string>
 
 #include "driftgate/v1/source.pb.h"
+#include "lib/config/settings.h"
+#include "lib/doctor/source_checks.h"
 #include "lib/flow/source.h"
 
 namespace driftgate {
@@ -15,13 +17,12 @@ namespace driftgate {
 class SourceHealth {
  public:
   // It has no state until it is told of the first attempt to open the source.
-  SourceHealth(v1::SourceKind kind, const std::string& name, Duration silent_after);
+  SourceHealth(v1::SourceKind kind, const std::string& name, const Settings& settings);
 
   void Opened(Time now);
   // Stands until the source is opened or gives a flow. InvalidArgument means that it is refused.
   void Failed(const absl::Status& status);
-  // `newest` is the latest time at which one of the flows ended.
-  void Scored(int64_t flows, std::optional<Time> newest, Time now);
+  void Scored(const FlowBatch& batch, Time now);
   // Takes the counts as they stand, and the warnings that are new. `report` only ever grows.
   void Reported(const ReadReport& report);
   void Skipped(std::string_view reason, int64_t count, const std::string& warning);
@@ -29,6 +30,7 @@ class SourceHealth {
   // Notices silence.
   void Tick(Time now);
   v1::SourceStatus Describe(Time now) const;
+  void Check(Problems& problems) const;
 
  private:
   static constexpr int64_t kRateSeconds = 60;
@@ -50,6 +52,7 @@ class SourceHealth {
   Time opened_;
   std::array<Second, kRateSeconds> recent_;
   size_t warnings_taken_ = 0;
+  SourceChecks checks_;
 };
 
 // "capture eth0", for a message.

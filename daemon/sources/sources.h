@@ -23,6 +23,7 @@ class Sources {
   // Notices sources that have gone silent.
   void Tick(Time now);
   void Describe(Time now, v1::DaemonStatus& status) const;
+  void Check(Problems& problems) const;
 
  private:
   SourceHealth grpc_;

@@ -1,3 +1,3 @@
 driftgate_library(config
-  USES driftgate_ingest driftgate_learn driftgate_runtime driftgate_sensor
+  USES driftgate_doctor driftgate_ingest driftgate_learn driftgate_runtime driftgate_sensor
   PRIVATE PkgConfig::toml)

@@ -8,7 +8,9 @@
 #include "lib/adapt/policy.h"
 #include "lib/base/text.h"
 #include "lib/config/sections.h"
+#include "lib/config/setting_ranks.h"
 #include "lib/config/toml_file.h"
+#include "lib/doctor/causes.h"
 #include "lib/flow/home_networks.h"
 
 namespace driftgate {
@@ -134,7 +136,8 @@ std::vector<Setting> Describe(Settings& s) {
       {"labels.unit", Choice(s.loop.labels.unit, {"activity", "flow"}),
        "What auto asks about where flows have addresses and times and no flow model was trained."},
       {"labels.per_day", Whole(s.loop.labels.per_day, 0, 100 * kMillion),
-       "The most requests in any 24 hours; 0 is 40 about activities, and no limit on flows."},
+       "The most questions for analysts in 24 hours; 0 is 40 about activities, and no limit on "
+       "flows."},
       {"labels.per_window", Whole(s.loop.labels.per_window, 0, kMillion),
        "The most requests in one window; 0 sets no limit."},
       {"labels.lapse_hours", Span(s.loop.labels.lapse, hours(1), 0.0001, 8760),
@@ -157,6 +160,9 @@ std::vector<Setting> Describe(Settings& s) {
        "A day of traffic stays in the history for this long after it arrived..."},
       {"history.max_megabytes", Whole(s.history.max_megabytes, 1, int64_t{kMillion}),
        "...unless the history would pass this size."},
+
+      {"problems.ignore", Texts(s.daemon.ignored_problems),
+       "Causes that doctor and status do not report, such as [\"sampled-traffic\"]."},
   };
   std::ranges::move(DescribeDetection(s), std::back_inserter(settings));
   std::ranges::move(DescribeService(s.service, s.incidents), std::back_inserter(settings));
@@ -235,6 +241,11 @@ absl::Status Settings::Override(const std::vector<std::string>& assignments) {
   const std::vector<Setting> settings = Describe(*this);
   for (const std::string& assignment : assignments) RETURN_IF_ERROR(Assign(assignment, settings));
   RETURN_IF_ERROR(At("network.home", HomeNetworks::Parse(detection.home).status()));
+  for (const std::string& name : daemon.ignored_problems) {
+    if (std::ranges::count(cause::kAll, name) > 0) continue;
+    return InvalidArgument("problems.ignore: unknown cause {}{}", Quote(name),
+                           Suggestion(name, {cause::kAll.begin(), cause::kAll.end()}));
+  }
   MonitorOptions& monitor = loop.controller.monitor;
   monitor.sample_flows =
       std::min({monitor.sample_flows, loop.window.flows, loop.window.sample_flows});
@@ -270,18 +281,31 @@ std::vector<std::string> Settings::Take(const Settings& next,
   return changed;
 }
 
-std::string Settings::ToToml() const {
+std::vector<SettingEntry> Settings::List() const {
   Settings copy = *this;
+  const Json defaults = Settings().ToJson();
+  std::vector<SettingEntry> entries;
+  for (const Setting& setting : Describe(copy)) {
+    const std::string value = setting.binding.get();
+    const bool is_default = Json::parse(value) == defaults[setting.key];
+    entries.push_back({setting.key, value, std::string(setting.help), is_default,
+                       !is_default || std::ranges::count(kUnlistedSettings, setting.key) == 0});
+  }
+  return entries;
+}
+
+std::string Settings::ToToml() const {
   std::string text;
   std::string section;
-  for (const Setting& setting : Describe(copy)) {
+  for (const SettingEntry& setting : List()) {
+    if (!setting.is_listed) continue;
     const size_t dot = setting.key.find('.');
     if (dot != std::string::npos && setting.key.substr(0, dot) != section) {
       section = setting.key.substr(0, dot);
       text += fmt::format("\n[{}]\n", section);
     }
-    text += fmt::format("# {}\n{} = {}\n", setting.help, setting.key.substr(dot + 1),
-                        setting.binding.get());
+    text +=
+        fmt::format("# {}\n{} = {}\n", setting.help, setting.key.substr(dot + 1), setting.value);
   }
   return text;
 }

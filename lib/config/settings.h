@@ -30,6 +30,8 @@ struct DaemonOptions {
   std::string listen;
   std::string log_level = "info";
   int workers = 1;
+  // Causes of problems that the site lives with.
+  std::vector<std::string> ignored_problems;
 };
 
 // Paths of PEM files, for every TCP listener. There is no TLS without a certificate.
@@ -80,6 +82,17 @@ struct SourceOptions {
   Duration silent_after = std::chrono::minutes(10);
 };
 
+// One setting, as a reader is shown it.
+struct SettingEntry {
+  std::string key;
+  // In a spelling that is both TOML and JSON.
+  std::string value;
+  std::string help;
+  bool is_default = true;
+  // See kUnlistedSettings.
+  bool is_listed = true;
+};
+
 // Every setting, in the options of the module that uses it.
 struct Settings {
   DetectionOptions detection;
@@ -98,6 +111,8 @@ struct Settings {
   // depend on one another. Call it last, even with no assignments.
   absl::Status Override(const std::vector<std::string>& assignments);
 
+  // Keys outside any section come first, and each section's keys together.
+  std::vector<SettingEntry> List() const;
   // A commented file that LoadFile reads back to the same settings.
   std::string ToToml() const;
   // By key.

@@ -6,7 +6,8 @@ std::vector<Setting> DescribeSources(Settings& s) {
   using std::chrono::seconds;
   SourceOptions& sources = s.sources;
   return {
-      {"capture.interfaces", Texts(sources.interfaces), "Interfaces that the daemon meters."},
+      {"capture.interfaces", Texts(sources.interfaces),
+       "Interfaces to capture from, such as [\"eth1\"]."},
       {"capture.filter", Text(sources.capture.filter),
        "The packets to take from them, as for tcpdump; all if empty."},
       {"capture.promiscuous", Switch(sources.capture.promiscuous),
@@ -15,7 +16,8 @@ std::vector<Setting> DescribeSources(Settings& s) {
        "What the kernel holds for each interface before it drops packets."},
 
       {"follow.paths", Texts(sources.follow_paths),
-       "Logs, or folders of logs, that the daemon reads as they grow."},
+       "Logs or folders of logs to read as they grow, such as Zeek's conn.log or Suricata's "
+       "eve.json."},
 
       {"netflow.listen", Text(sources.netflow.listen),
        "The UDP address for NetFlow and IPFIX, such as 0.0.0.0:2055; off if empty."},

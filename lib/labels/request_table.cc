@@ -177,6 +177,14 @@ std::vector<OpenRequest> RequestTable::ListOpen(v1::Purpose purpose, RequestCurs
   return requests;
 }
 
+bool RequestTable::LastBeforeIsUnanswered(Time time) const {
+  Query query(db_,
+              "SELECT is_open OR NOT EXISTS (SELECT 1 FROM labels WHERE flow_id = r.flow_id) "
+              "FROM label_requests AS r WHERE steady_time < ? ORDER BY steady_time DESC LIMIT 1",
+              SteadyTime(db_, time));
+  return query.executeStep() && query.Integer(0) != 0;
+}
+
 int64_t RequestTable::CountOpen() const {
   return Query(db_,
                "SELECT count(DISTINCT flow_id) FROM label_requests INDEXED BY open_requests WHERE "

@@ -88,6 +88,8 @@ class RequestTable {
                                     int64_t proposal_id = 0) const;
   int64_t CountOpen() const;
   int64_t CountOpenStanding() const;
+  // Whether the last request that was made before `time` has never been answered.
+  bool LastBeforeIsUnanswered(Time time) const;
   RequestCounts CountAfter(Time time) const;
   RequestCounts CountFromWindow(int64_t window) const;
   // The newest window when a standing request was last made, or 0.

@@ -1,4 +1,5 @@
 #include "lib/config/rules_file.h"
+#include "lib/config/setting_ranks.h"
 #include "lib/config/settings.h"
 #include "tests/support/testing.h"
 
@@ -49,6 +50,21 @@ TEST_F(ConfigTest, WhatItPrintsReadsBackTheSame) {
   const Settings printed = std::exchange(settings_, {});
   ASSERT_OK(Load(printed.ToToml()));
   EXPECT_EQ(settings_.ToJson(), printed.ToJson());
+}
+
+TEST_F(ConfigTest, ASettingThatIsNoLongerListedStillCounts) {
+  EXPECT_THAT(settings_.ToToml(), testing::Not(testing::HasSubstr("probe_cap")));
+  ASSERT_OK(Load("[gate]\nprobe_cap = 77\n"));
+  EXPECT_EQ(settings_.loop.controller.gate.probe_cap, 77);
+  EXPECT_THAT(settings_.ToToml(), testing::HasSubstr("probe_cap = 77"));
+}
+
+TEST_F(ConfigTest, RanksNameSettingsThatExist) {
+  const Json all = settings_.ToJson();
+  for (const std::string_view key : kFirstSettings)
+    EXPECT_TRUE(all.contains(std::string(key))) << key;
+  for (const std::string_view key : kUnlistedSettings)
+    EXPECT_TRUE(all.contains(std::string(key))) << key;
 }
 
 TEST_F(ConfigTest, RulesTakeOneValueOrAList) {

@@ -1,0 +1,2 @@
+driftgate_library(doctor
+  USES driftgate_detect driftgate_ingest)
