@@ -77,6 +77,14 @@ class PackageTest(unittest.TestCase):
             shown, tomllib.loads(self.driftgate("settings", "--config", self.configuration))
         )
 
+    def test_the_first_settings_come_first_and_init_takes_the_file_for_untouched(self):
+        keys = re.findall(r"^#?([\w.]+) = ", self.configuration.read_text(), re.M)
+        self.assertEqual(keys[:2], ["follow.paths", "capture.interfaces"])
+        page = self.page("driftgate.toml")
+        self.assertLess(page.index("alerts.webhooks"), page.index("state_dir"))
+        copy = shutil.copy(self.configuration, self.folder / "copy.toml")
+        self.driftgate("init", "--config", copy, "--netflow", "127.0.0.1:0")
+
     def test_every_command_flag_and_setting_is_in_the_manual(self):
         commands = [[]]
         for words in commands:
@@ -84,8 +92,8 @@ class PackageTest(unittest.TestCase):
             page = self.page("-".join(["driftgate", *words]))
             for flag in re.findall(r"^  (--[\w-]+)", usage, re.M):
                 self.assertIn(flag, page)
-            listed = usage.partition("Subcommands:\n")[2].partition("\n\n")[0]
-            commands += [[*words, name] for name in re.findall(r"^  (\S+)", listed, re.M)]
+            listed = usage.partition("Options:\n")[2].partition("Examples:\n")[0]
+            commands += [[*words, name] for name in re.findall(r"^  ([a-z]\S*)", listed, re.M)]
         self.assertIn(["labels", "review"], commands)
         self.assertIn("--check-config", self.page("driftgated"))
         page = self.page("driftgate.toml")

@@ -29,7 +29,8 @@ Argument DescribeArgument(const CLI::Option& option, bool positional) {
 }  // namespace
 
 Command Describe(const CLI::App& app) {
-  Command command{.summary = app.get_description(), .footer = app.get_footer()};
+  Command command{
+      .summary = app.get_description(), .footer = app.get_footer(), .group = app.get_group()};
   command.needs_command = app.get_require_subcommand_min() > 0;
   for (const CLI::App* named = &app; named != nullptr; named = named->get_parent())
     command.words.insert(command.words.begin(), named->get_name());

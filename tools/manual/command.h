@@ -25,6 +25,8 @@ struct Command {
   std::vector<std::string> words;
   std::string summary;
   std::string footer;
+  // The heading that its parent lists it under.
+  std::string group;
   std::vector<Argument> positionals;
   std::vector<Argument> options;
   std::vector<Command> commands;

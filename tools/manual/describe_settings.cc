@@ -1,42 +1,59 @@
 // describe_settings SETTINGS PAGE CONFIGURATION
 // Writes driftgate.toml(5), and the configuration that is installed: every setting, commented out
 // unless the file SETTINGS changes it.
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
-#include <absl/strings/str_split.h>
-
 #include "lib/base/file.h"
+#include "lib/config/setting_ranks.h"
 #include "lib/config/settings.h"
 #include "tools/manual/pages.h"
 
 namespace driftgate {
 namespace {
 
+size_t RankOf(const SettingEntry& entry) {
+  return std::ranges::find(kFirstSettings, entry.key) - kFirstSettings.begin();
+}
+
+// Each key has its section's name before it, since TOML cannot come back to a section.
 std::string Configuration(const Settings& settings) {
-  const std::vector<std::string> defaults = absl::StrSplit(Settings().ToToml(), '\n');
-  const std::vector<std::string> lines = absl::StrSplit(settings.ToToml(), '\n');
+  std::vector<SettingEntry> entries = settings.List();
+  std::ranges::stable_sort(entries, {}, RankOf);
   std::string text =
       "# The settings of driftgated. One that is commented out shows its default.\n"
-      "# `systemctl reload driftgated` applies what it can, and logs what needs a restart.\n";
-  for (size_t i = 0; i < lines.size(); ++i) {
-    const std::string& line = lines[i];
-    if (line.empty()) continue;
-    if (line.starts_with('#') || line.starts_with('[')) {
-      text += "\n" + line + "\n";
-    } else {
-      text += (line == defaults[i] ? "#" : "") + line + "\n";
-    }
+      "# `sudo driftgate init` replaces this file with a short one that suits the machine.\n"
+      "# After an edit: `sudo systemctl restart driftgated`, then `sudo driftgate doctor`.\n"
+      "\n## The first settings: all that most sites need.\n";
+  bool in_first = true;
+  for (const SettingEntry& entry : entries) {
+    if (!entry.is_listed) continue;
+    if (RankOf(entry) == kFirstSettings.size() && std::exchange(in_first, false))
+      text += "\n\n## All other settings.\n";
+    text += fmt::format("\n# {}\n{}{} = {}\n", entry.help, entry.is_default ? "#" : "", entry.key,
+                        entry.value);
   }
   return text;
+}
+
+std::string Page() {
+  std::vector<SettingEntry> entries = Settings().List();
+  std::ranges::stable_sort(entries, {}, RankOf);
+  std::string first;
+  for (const SettingEntry& entry : entries) {
+    if (RankOf(entry) < kFirstSettings.size())
+      first += fmt::format("# {}\n{} = {}\n", entry.help, entry.key, entry.value);
+  }
+  return manual::SettingsPage(first, Settings().ToToml());
 }
 
 absl::Status Run(const std::vector<std::string>& paths) {
   if (paths.size() != 3) return InvalidArgument("give SETTINGS, PAGE and CONFIGURATION");
   Settings settings;
   RETURN_IF_ERROR(settings.LoadFile(paths[0]));
-  RETURN_IF_ERROR(WriteFileAtomically(paths[1], manual::SettingsPage(Settings().ToToml())));
+  RETURN_IF_ERROR(WriteFileAtomically(paths[1], Page()));
   return WriteFileAtomically(paths[2], Configuration(settings));
 }
 

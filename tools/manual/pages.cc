@@ -1,5 +1,7 @@
 #include "tools/manual/pages.h"
 
+#include <utility>
+
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -57,37 +59,8 @@ std::string Footer(const std::string& footer) {
   return fmt::format(".SH EXAMPLES\n.EX\n{}\n.EE\n", Roff(examples.substr(1)));
 }
 
-constexpr std::string_view kSeeAlso =
-    ".SH SEE ALSO\n.BR driftgate (1),\n.BR driftgate.toml (5),\n.BR driftgated (8)\n";
-
-}  // namespace
-
-std::string PageName(const Command& command) { return absl::StrJoin(command.words, "-"); }
-
-std::string CommandPage(const Command& command, int section) {
-  std::string text = Heading(PageName(command), section, command.summary) + Synopsis(command);
-  if (!command.commands.empty()) text += ".SH COMMANDS\n";
-  for (const Command& child : command.commands) {
-    text += fmt::format(".TP\n.B {}\n{}; see\n.BR {} ({}).\n", child.words.back(),
-                        Roff(child.summary), PageName(child), section);
-  }
-  if (!command.positionals.empty()) text += ".SH ARGUMENTS\n";
-  for (const Argument& argument : command.positionals) text += Entry(argument);
-  text += ".SH OPTIONS\n";
-  for (const Argument& argument : command.options) text += Entry(argument);
-  return fmt::format("{}{}.SH EXIT STATUS\n0 when done, 1 on failure and 2 for wrong usage.\n{}",
-                     text, Footer(command.footer), kSeeAlso);
-}
-
-std::string SettingsPage(const std::string& toml) {
-  std::string text = Heading("driftgate.toml", 5, "The settings of driftgate and driftgated") +
-                     R"(.SH DESCRIPTION
-Both programs read this TOML file when \fB\-\-config\fR names it.
-\fB\-\-set\fR \fISECTION\fB.\fIKEY\fB=\fIVALUE\fR overrides one setting.
-An unknown key is an error, and \fBdriftgated \-\-check\-config\fR finds it without starting.
-.SH SETTINGS
-Each is shown with its default.
-)";
+std::string SettingEntries(const std::string& toml) {
+  std::string text;
   std::string help;
   const std::vector<std::string> lines = absl::StrSplit(toml, '\n', absl::SkipEmpty());
   for (const std::string& line : lines) {
@@ -99,6 +72,44 @@ Each is shown with its default.
       text += fmt::format(".TP\n\\fB{}\\fR\n{}\n", Roff(line), Roff(help));
     }
   }
+  return text;
+}
+
+constexpr std::string_view kSeeAlso =
+    ".SH SEE ALSO\n.BR driftgate (1),\n.BR driftgate.toml (5),\n.BR driftgated (8)\n";
+
+}  // namespace
+
+std::string PageName(const Command& command) { return absl::StrJoin(command.words, "-"); }
+
+std::string CommandPage(const Command& command, int section) {
+  std::string text = Heading(PageName(command), section, command.summary) + Synopsis(command);
+  if (!command.commands.empty()) text += ".SH COMMANDS\n";
+  std::string group = "Subcommands";
+  for (const Command& child : command.commands) {
+    if (std::exchange(group, child.group) != child.group) text += ".SS " + Roff(group) + "\n";
+    text += fmt::format(".TP\n.B {}\n{}; see\n.BR {} ({}).\n", child.words.back(),
+                        Roff(child.summary), PageName(child), section);
+  }
+  if (!command.positionals.empty()) text += ".SH ARGUMENTS\n";
+  for (const Argument& argument : command.positionals) text += Entry(argument);
+  text += ".SH OPTIONS\n";
+  for (const Argument& argument : command.options) text += Entry(argument);
+  return fmt::format("{}{}.SH EXIT STATUS\n0 when done, 1 on failure and 2 for wrong usage.\n{}",
+                     text, Footer(command.footer), kSeeAlso);
+}
+
+std::string SettingsPage(const std::string& first, const std::string& toml) {
+  std::string text = Heading("driftgate.toml", 5, "The settings of driftgate and driftgated") +
+                     R"(.SH DESCRIPTION
+Both programs read this TOML file when \fB\-\-config\fR names it.
+\fB\-\-set\fR \fISECTION\fB.\fIKEY\fB=\fIVALUE\fR overrides one setting.
+An unknown key is an error, and \fBdriftgated \-\-check\-config\fR finds it without starting.
+.SH THE FIRST SETTINGS
+Most sites need no others, and \fBdriftgate init\fR writes a file with these.
+Each is shown with its default.
+)";
+  text += SettingEntries(first) + ".SH ALL SETTINGS\n" + SettingEntries(toml);
   return text.append(kSeeAlso);
 }
 

@@ -12,6 +12,7 @@ std::string PageName(const Command& command);
 std::string CommandPage(const Command& command, int section);
 
 // driftgate.toml(5), from what Settings::ToToml makes of the defaults.
-std::string SettingsPage(const std::string& toml);
+// `first` is in the same form, and has the settings that matter most.
+std::string SettingsPage(const std::string& first, const std::string& toml);
 
 }  // namespace driftgate::manual
