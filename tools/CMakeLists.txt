@@ -4,13 +4,14 @@ driftgate_library(synth
   PRIVATE PkgConfig::pcap)
 add_subdirectory(manual)
 add_subdirectory(report)
+driftgate_library(setup FOLDERS setup USES driftgate_config)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
 add_executable(driftgate ${commands})
 target_link_libraries(driftgate PRIVATE driftgate_config driftgate_services driftgate_synth driftgate_manual)
 # The work is done under lib/; -O2 would double the longest compilation for nothing.
 target_compile_options(driftgate PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(driftgate PRIVATE driftgate_features driftgate_report)
+target_link_libraries(driftgate PRIVATE driftgate_features driftgate_report driftgate_setup)
 # The demo starts the daemon that lies beside it.
 add_dependencies(driftgate driftgated)
 

@@ -103,6 +103,8 @@ class Cli {
 };
 
 // Each is in the file of its name.
+void AddInitCommand(CLI::App& app, Cli& cli);
+void AddDoctorCommand(CLI::App& app, Cli& cli);
 void AddHuntCommand(CLI::App& app, Cli& cli);
 void AddIncidentsCommand(CLI::App& app, Cli& cli);
 void AddActivitiesCommand(CLI::App& app, Cli& cli);

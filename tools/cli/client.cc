@@ -80,11 +80,11 @@ std::string UserName() {
 absl::Status Client::Check(const grpc::Status& status) const {
   if (status.error_code() == grpc::UNAVAILABLE && channel_->GetState(false) != GRPC_CHANNEL_READY) {
     const std::string& detail = status.error_message();
-    return absl::UnavailableError(
-        fmt::format("cannot reach driftgated at {} ({}); {}", Printable(server_),
-                    Printable(Trim(detail.substr(detail.rfind(':') + 1))),
-                    on_socket_ ? "start it, or name its socket with --server or DRIFTGATE_SERVER"
-                               : "check the address, and --ca, --cert and --key if it uses TLS"));
+    return absl::UnavailableError(fmt::format(
+        "cannot reach driftgated at {} ({}); {}", Printable(server_),
+        Printable(Trim(detail.substr(detail.rfind(':') + 1))),
+        on_socket_ ? "`sudo driftgate doctor` tells why, and --server names another socket"
+                   : "check the address, and --ca, --cert and --key if it uses TLS"));
   }
   return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
 }

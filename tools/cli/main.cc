@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "tools/cli/cli.h"
+#include "tools/cli/grouped_app.h"
 #include "tools/manual/generate.h"
 
 namespace driftgate {
@@ -17,7 +18,11 @@ void AddSettingsCommand(CLI::App& app, Cli& cli) {
                                "  driftgate settings --config driftgate.toml --set policy=strict",
                                [&cli]() -> absl::Status {
                                  ASSIGN_OR_RETURN(const Settings settings, cli.LoadSettings());
-                                 cli.Print(settings.ToJson(), settings.ToToml());
+                                 Json listed = settings.ToJson();
+                                 for (const SettingEntry& entry : settings.List()) {
+                                   if (!entry.is_listed) listed.erase(entry.key);
+                                 }
+                                 cli.Print(listed, settings.ToToml());
                                  return absl::OkStatus();
                                }));
 }
@@ -34,8 +39,8 @@ bool ReportUnknownCommand(CLI::App& app, const std::string& typed) {
 }
 
 int Main(int argc, char** argv) {
-  CLI::App app("Finds intrusions in network flows, and stays accurate as the network changes.",
-               "driftgate");
+  GroupedApp app("Finds intrusions in network flows, and stays accurate as the network changes.",
+                 "driftgate");
   app.set_version_flag("--version", "driftgate " DRIFTGATE_VERSION);
   manual::AddGenerateFlag(app, 1);
   app.get_formatter()->column_width(32);
@@ -50,6 +55,20 @@ int Main(int argc, char** argv) {
         AddBackupCommands,   AddFleetCommands}) {
     add(app, cli);
   }
+  AddInitCommand(app, cli);
+  AddDoctorCommand(app, cli);
+  app.Group({{"Get started", {"demo", "hunt", "init", "doctor", "status"}},
+             {"Work on incidents",
+              {"incidents", "activities", "indicators", "suppressions", "alerts", "find"}},
+             {"Teach it", {"labels", "answers", "learning"}},
+             {"Run the service",
+              {"settings", "outputs", "send", "watch", "metrics", "tokens", "backup", "restore",
+               "fleet"}},
+             {"Control the models",
+              {"models", "proposals", "promote", "reject", "rollback", "retrain", "freeze",
+               "unfreeze", "features"}},
+             {"Experiment without a daemon",
+              {"flows", "replay", "train", "score", "synth", "split", "study"}}});
   app.require_subcommand(1, 1);
   app.footer(
       "Start with `driftgate demo`, or `driftgate hunt FILE` on your own traffic. `driftgate "

@@ -7,6 +7,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/sensors_table.h"
 #include "tools/cli/sources_table.h"
+#include "tools/cli/status_summary.h"
 
 namespace driftgate {
 namespace {
@@ -107,29 +108,34 @@ absl::Status ShowMetrics(const Cli& cli) {
 absl::Status ShowStatus(const Cli& cli) {
   ASSIGN_OR_RETURN(const v1::DaemonStatus status, Client(cli.server()).Status());
   Table table;
-  table.Add({"State", EnumWords(status.state()) +
-                          (status.frozen() && status.has_proposal() ? " (frozen)" : "")});
+  table.Add(
+      {"Flow model", status.state() == v1::DAEMON_STATE_NO_MODEL
+                         ? "none yet; incidents are found without one"
+                         : EnumWords(status.state()) +
+                               (status.frozen() && status.has_proposal() ? " (frozen)" : "")});
   table.Add({"Waiting for",
              status.waiting_for() +
                  (status.has_wait_seconds() ? ", " + DescribeWait(status.wait_seconds()) : "")});
   if (status.has_incumbent()) {
     const v1::ModelInfo& model = status.incumbent();
-    table.Add({"Incumbent", fmt::format("model {}: {} on {}, registered {}", model.version(),
-                                        model.manifest().learner(), DescribeSchema(status.schema()),
-                                        ShortTime(model.create_time()))});
+    table.Add({"Serving", fmt::format("model {}: {} on {}, registered {}", model.version(),
+                                      model.manifest().learner(), DescribeSchema(status.schema()),
+                                      ShortTime(model.create_time()))});
   }
   if (status.has_fleet()) AddFleet(status, table);
   const bool is_sensor = status.role() == v1::DAEMON_ROLE_SENSOR;
   if (!is_sensor) AddAdaptation(status, table);
-  table.Add({"Traffic", fmt::format("{}, {}{}", Counted(status.flows(), "flow"),
-                                    Counted(status.alerts(), "alert"),
-                                    is_sensor ? "" : ", " + Counted(status.windows(), "window"))});
+  table.Add({"Scored", fmt::format("{}, {} over the model's threshold{}",
+                                   Counted(status.flows(), "flow"), status.alerts(),
+                                   is_sensor ? "" : ", " + Counted(status.windows(), "window"))});
   if (!is_sensor) {
     table.Add({"Labels", fmt::format("{} given, {} asked for", status.labels(),
                                      status.open_label_requests())});
   }
   AddUpkeep(status, table);
-  cli.Print(ToJson(status), table.ToString() +
+  const std::vector<v1::Problem> problems(status.problems().begin(), status.problems().end());
+  cli.Print(ToJson(status), StatusSummary(status) + ProblemsText(problems) + "\n" +
+                                table.ToString() +
                                 (status.has_fleet() ? SensorsTable(status.fleet()) : "") +
                                 (status.sources().empty() ? "" : SourcesTable(status)));
   return absl::OkStatus();
@@ -161,7 +167,7 @@ struct WatchCommand {
 
 void AddStatusCommand(CLI::App& app, Cli& cli) {
   cli.AddServerFlag(cli.Add(
-      app, "status", "Shows what the daemon is serving and what it is waiting for",
+      app, "status", "Shows whether traffic is judged, and what waits for a person",
       "  driftgate status --server unix:state/api.sock", [&cli] { return ShowStatus(cli); }));
 
   cli.AddServerFlag(cli.Add(app, "metrics", "Prints the daemon's metrics in Prometheus's format",
