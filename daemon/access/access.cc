@@ -81,6 +81,7 @@ constexpr auto kAccessRules = std::to_array<AccessRule>({
     {"Backup", kOperators, true},
     {"ChangeActivityModel", kOperators},
     {"CreateToken", kOperators},
+    {"TestOutputs", kOperators},
     // Whoever has the model can search for flows that it misses.
     {"ExportModel", kOperators, true},
     {"Freeze", kOperators},

@@ -36,6 +36,16 @@ class AlertService final : public GuardedService<v1::AlertService> {
     });
   }
 
+  grpc::Status TestOutputs(grpc::ServerContext* context, const v1::TestOutputsRequest* request,
+                           v1::TestOutputsResponse* response) override {
+    return Serve(context, *request, [&](const Pass&) {
+      *response = backend().incidents.outputs().Test();
+      if (!response->outputs().empty()) return absl::OkStatus();
+      return FailedPrecondition(
+          "alerts go nowhere; set alerts.webhooks, alerts.syslog_servers or alerts.file, and reload");
+    });
+  }
+
   grpc::Status CreateSuppression(grpc::ServerContext* context,
                                  const v1::CreateSuppressionRequest* request,
                                  v1::Suppression* created) override {

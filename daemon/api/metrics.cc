@@ -192,7 +192,13 @@ std::string MetricsText(const v1::DaemonStatus& status, const MetricCounts& coun
   for (const v1::OutputStatus& output : status.outputs()) {
     const MetricLabels labels = {{"output", output.name()}};
     out.Add("output_lines_total", "Alerts or events written.", output.written(), labels);
-    out.Add("output_dropped_total", "Those that found the queue full.", output.dropped(), labels);
+    out.Add("output_dropped_total", "Those that were given up.", output.dropped(), labels);
+    out.Add("output_queued", "Those that wait in its queue.", output.queued(), labels);
+    if (output.has_last_problem_time()) {
+      out.Add("output_last_error_seconds", "When it last failed, in Unix time, and why.",
+              output.last_problem_time().seconds(),
+              {{"output", output.name()}, {"error", output.last_problem()}});
+    }
     out.Add("output_failing", "Whether the last write failed.", !output.problem().empty(), labels);
   }
   for (const auto& [reason, count] : {std::pair("unauthenticated", counts.refusals.unauthenticated),

@@ -77,6 +77,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/v1/activities/hours", "HistoryService.ListActivityHours"},
 
     {"GET", "/v1/alerts", "AlertService.ListAlerts"},
+    {"POST", "/v1/outputs/test", "AlertService.TestOutputs"},
     {"GET", "/v1/suppressions", "AlertService.ListSuppressions"},
     {"POST", "/v1/suppressions", "AlertService.CreateSuppression"},
     {"POST", "/v1/suppressions/{id}/end", "AlertService.EndSuppression"},

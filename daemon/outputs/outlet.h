@@ -1,45 +1,47 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <string>
 #include <thread>
 
+#include "daemon/outputs/destination.h"
 #include "driftgate/v1/status.pb.h"
 
 namespace driftgate {
 
-// Carries lines to a file or to syslog, on a thread of its own. A write that fails is tried again,
-// and meanwhile lines wait; once the queue is full, new ones are dropped and counted. Thread-safe.
+// Carries messages to a destination, on a thread of its own. A write that fails is tried again, and
+// meanwhile messages wait; once the queue is full, new ones are dropped and counted. So is one that
+// the receiver refuses both before and after taking a later one. Thread-safe.
 class Outlet {
  public:
-  enum class Kind : uint8_t {
-    // Opened anew once its path leads elsewhere, as after rotation.
-    kFile,
-    // A Unix datagram socket.
-    kSyslog,
-  };
   static constexpr size_t kMaxQueuedBytes = 16 << 20;
+  static constexpr std::chrono::seconds kGrace{2};
 
-  // `name` is the setting's.
-  Outlet(Kind kind, std::string name, std::string path);
-  // Gives the waiting lines a moment, and then abandons them.
+  // `name` is the setting's, and `path` what status shows of the destination.
+  Outlet(std::unique_ptr<Destination> destination, std::string name, const std::string& path);
+  // Gives the messages that wait for a file or a local socket a moment, and abandons the rest.
   ~Outlet();
 
-  // Never waits. `prefix` is syslog's priority and tag, which a file does without. A line
-  // may have a `number`, higher than any before it.
-  void Write(std::string_view prefix, const std::string& line, int64_t number = 0);
-  // The number of the last line that has been written, or 0.
+  // Never waits. A message may have a `number`, higher than any before it.
+  void Write(std::string message, int64_t number = 0);
+  // Takes the place of a message that is not for this destination.
+  void Skip(int64_t number);
+  // Counts messages that were lost before they got here.
+  void CountDropped(int64_t count);
+  // The number up to which every message is done with, or 0.
   int64_t written_through() const;
-  // Gives the waiting lines a moment, unless writing is failing.
-  void Flush();
+  // Ends the pause after a failure.
+  void RetryNow();
+  // Waits for the messages in the queue, unless writing is failing.
+  void Flush(std::chrono::steady_clock::time_point deadline);
   v1::OutputStatus Describe() const;
 
  private:
   // The thread has a share in it, since one that hangs in the kernel outlives the outlet.
   class Queue;
 
-  Kind kind_;
   std::shared_ptr<Queue> queue_;
   std::thread thread_;
 };

@@ -36,6 +36,7 @@ class IncidentKeeper {
 
   absl::StatusOr<v1::Incident> Act(int64_t id, const IncidentAction& action);
 
+  Outputs& outputs() { return outputs_; }
   // Call it after the outputs have been configured anew.
   void Configure(const IncidentOptions& options);
   // To be called about once a second.

@@ -14,6 +14,7 @@ std::vector<Setting> DescribeSources(Settings& s);
 std::vector<Setting> DescribeDetection(Settings& s);
 // Access, and where alerts and events go.
 std::vector<Setting> DescribeService(ServiceOptions& service, IncidentOptions& incidents);
+absl::Status CheckOutputSettings(const ServiceOptions& service, const IncidentOptions& incidents);
 // A sensor or a coordinator, and its NATS servers.
 std::vector<Setting> DescribeFleet(FleetOptions& fleet);
 // How files are read.

@@ -18,6 +18,8 @@ struct Binding {
   // In a spelling that is both TOML and JSON.
   std::function<std::string()> get;
   bool is_list = false;
+  // If the value holds a secret: `get` without it.
+  std::function<std::string()> get_masked;
 };
 
 struct Setting {

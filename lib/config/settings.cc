@@ -249,6 +249,7 @@ absl::Status Settings::Override(const std::vector<std::string>& assignments) {
   MonitorOptions& monitor = loop.controller.monitor;
   monitor.sample_flows =
       std::min({monitor.sample_flows, loop.window.flows, loop.window.sample_flows});
+  RETURN_IF_ERROR(CheckOutputSettings(service, incidents));
   if (loop.window.max_age < loop.window.span) {
     return InvalidArgument(
         "window.seconds is over window.max_age_seconds, so no window could span it");
@@ -259,14 +260,19 @@ absl::Status Settings::Override(const std::vector<std::string>& assignments) {
 Json Settings::ToJson() const {
   Settings copy = *this;
   Json values;
-  for (const Setting& setting : Describe(copy))
-    values[setting.key] = Json::parse(setting.binding.get());
+  for (const Setting& setting : Describe(copy)) {
+    const Binding& binding = setting.binding;
+    values[setting.key] = Json::parse(binding.get_masked ? binding.get_masked() : binding.get());
+  }
   return values;
 }
 
 std::vector<std::string> Settings::Take(const Settings& next,
                                         const std::function<bool(std::string_view key)>& wanted) {
-  const Json theirs = next.ToJson();
+  Settings copy = next;
+  Json theirs;
+  for (const Setting& setting : Describe(copy))
+    theirs[setting.key] = Json::parse(setting.binding.get());
   std::vector<std::string> changed;
   for (const Setting& setting : Describe(*this)) {
     const Json& value = theirs[setting.key];

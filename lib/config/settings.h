@@ -68,6 +68,10 @@ struct ServiceOptions {
   ApiLimits limits;
   HttpOptions http;
   OutputOptions alerts;
+  // Entries that Receiver::Parse accepts.
+  std::vector<std::string> webhooks;
+  std::vector<std::string> syslog_servers;
+  std::string console_url;
   Duration alert_span = std::chrono::seconds(30);
   OutputOptions events;
 };
@@ -115,7 +119,7 @@ struct Settings {
   std::vector<SettingEntry> List() const;
   // A commented file that LoadFile reads back to the same settings.
   std::string ToToml() const;
-  // By key.
+  // By key, and without secrets.
   Json ToJson() const;
 
   // Takes from `next` the settings whose keys are `wanted`, and returns those that changed.

@@ -150,6 +150,9 @@ std::optional<v1::Alert> IncidentTracker::Add(const internal::Report& report, Ti
   changed_.insert(incident.id());
   v1::Finding finding = report.finding();
   finding.set_severity(WithinBudget(report, incident));
+  if (const std::string_view technique = FindKind(finding.kind()).value()->technique;
+      !technique.empty())
+    finding.set_technique(std::string(technique));
   if (FromProto(finding.last_seen()) > FromProto(incident.last_seen()))
     *incident.mutable_last_seen() = finding.last_seen();
   const std::optional<v1::Severity> finding_before = Merge(finding, incident);

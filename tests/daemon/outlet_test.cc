@@ -8,10 +8,10 @@ namespace {
 TEST(OutletTest, KeepsWhatFitsItsQueueUntilThePathWorksAndCountsTheRest) {
   const Scratch scratch;
   const std::string path = scratch.Path("later/alerts.json");
-  const std::string line((1 << 20) - 1, 'x');
+  const std::string line(1 << 20, 'x');
   {
-    Outlet outlet(Outlet::Kind::kFile, "alerts.file", path);
-    for (int i = 0; i < 20; ++i) outlet.Write("", line);
+    Outlet outlet(FileDestination(path), "alerts.file", path);
+    for (int i = 0; i < 20; ++i) outlet.Write(line);
     EXPECT_EQ(outlet.Describe().queued(), 16);
     EXPECT_EQ(outlet.Describe().dropped(), 4);
     std::filesystem::create_directory(scratch.Path("later"));

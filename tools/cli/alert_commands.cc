@@ -40,6 +40,20 @@ absl::Status ListAlertGroups(const Cli& cli, int limit) {
   return absl::OkStatus();
 }
 
+absl::Status SendTestAlert(const Cli& cli) {
+  ASSIGN_OR_RETURN(const auto tested,
+                   Client(cli.server()).Call(&AlertStub::TestOutputs, v1::TestOutputsRequest()));
+  Table table({"Output", "To", "Result"});
+  int failed = 0;
+  for (const v1::OutputTest& test : tested.outputs()) {
+    table.Add({test.name(), test.path(), test.problem().empty() ? "delivered" : test.problem()});
+    if (!test.problem().empty()) ++failed;
+  }
+  cli.Print(ToJson(tested), table.ToString());
+  if (failed == 0) return absl::OkStatus();
+  return FailedPrecondition("the test did not reach {}", Counted(failed, "output"));
+}
+
 std::string SuppressionTable(const google::protobuf::RepeatedPtrField<v1::Suppression>& all) {
   Table table({"Id", "Kind", "Source", "Destination", "Port", "Until", "Author", "Reason"});
   const auto or_any = [](const std::string& text) { return text.empty() ? "any" : text; };
@@ -114,6 +128,8 @@ void AddAlertGroupsCommand(CLI::App& alerts, Cli& cli) {
       ->transform(Between(1, INT32_MAX))
       ->type_name("N");
   cli.AddServerFlag(groups);
+  cli.AddServerFlag(cli.Add(alerts, "test", "Sends a test alert to each webhook, syslog and file",
+                            "  driftgate alerts test", [&cli] { return SendTestAlert(cli); }));
 }
 
 void AddSuppressionCommands(CLI::App& app, Cli& cli) {

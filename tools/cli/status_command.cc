@@ -61,6 +61,10 @@ void AddUpkeep(const v1::DaemonStatus& status, Table& table) {
         {output.name(), fmt::format("{} written, {} waiting, {} dropped; {}", output.written(),
                                     output.queued(), output.dropped(),
                                     output.problem().empty() ? output.path() : output.problem())});
+    if (output.problem().empty() && output.has_last_problem_time()) {
+      table.Add({"", fmt::format("last failed at {}: {}", ShortTime(output.last_problem_time()),
+                                 output.last_problem())});
+    }
   }
   if (!status.needs_restart().empty())
     table.Add({"Needs a restart", absl::StrJoin(status.needs_restart(), ", ")});
