@@ -42,7 +42,8 @@ class AlertService final : public GuardedService<v1::AlertService> {
       *response = backend().incidents.outputs().Test();
       if (!response->outputs().empty()) return absl::OkStatus();
       return FailedPrecondition(
-          "alerts go nowhere; set alerts.webhooks, alerts.syslog_servers or alerts.file, and reload");
+          "alerts go nowhere; set alerts.webhooks, alerts.syslog_servers or alerts.file, and "
+          "reload");
     });
   }
 

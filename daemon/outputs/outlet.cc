@@ -38,7 +38,8 @@ class Outlet::Queue {
   void CountDropped(int64_t count) {
     const std::lock_guard lock(mutex_);
     status_.set_dropped(status_.dropped() + count);
-    spdlog::warn("{}: {} left the store before being sent", status_.name(), Counted(count, "alert"));
+    spdlog::warn("{}: {} left the store before being sent", status_.name(),
+                 Counted(count, "alert"));
   }
 
   void RetryNow() {
@@ -188,7 +189,9 @@ Outlet::~Outlet() {
   }
 }
 
-void Outlet::Write(std::string message, int64_t number) { queue_->Push(std::move(message), number); }
+void Outlet::Write(std::string message, int64_t number) {
+  queue_->Push(std::move(message), number);
+}
 
 void Outlet::Skip(int64_t number) { queue_->Skip(number); }
 

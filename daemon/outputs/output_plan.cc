@@ -18,9 +18,10 @@ void PlanLocalOutputs(const std::string& stream, int priority, const OutputOptio
                      .path = path,
                      .setting = path,
                      .connect = [make, path] { return make(path); },
-                     .shape = [before, after](const Announcement& announcement) {
-                       return before + Dump(announcement.eve) + after;
-                     }});
+                     .shape =
+                         [before, after](const Announcement& announcement) {
+                           return before + Dump(announcement.eve) + after;
+                         }});
   };
   add(stream + ".file", options.file, &FileDestination, "", "\n");
   add(stream + ".syslog", options.syslog, &SocketDestination,
@@ -41,13 +42,14 @@ void PlanRemoteOutputs(std::string_view setting, Receiver::Kind kind,
   for (size_t i = 0; i < entries.size(); ++i) {
     // The setting has checked it.
     const Receiver receiver = Receiver::Parse(kind, entries[i]).value();
-    plans.push_back({.key = fmt::format("{}#{:016x}", setting, StableHash(receiver.url)),
-                     .name = fmt::format("{}#{}", setting, i + 1),
-                     .path = receiver.Shown(),
-                     .setting = fmt::format("{} {}", i, entries[i]),
-                     .least = receiver.severity.empty() ? v1::SEVERITY_INFO : *ParseSeverity(receiver.severity),
-                     .connect = [make, receiver] { return make(receiver); },
-                     .shape = std::bind_front(ShapeFor, receiver)});
+    plans.push_back(
+        {.key = fmt::format("{}#{:016x}", setting, StableHash(receiver.url)),
+         .name = fmt::format("{}#{}", setting, i + 1),
+         .path = receiver.Shown(),
+         .setting = fmt::format("{} {}", i, entries[i]),
+         .least = receiver.severity.empty() ? v1::SEVERITY_INFO : *ParseSeverity(receiver.severity),
+         .connect = [make, receiver] { return make(receiver); },
+         .shape = std::bind_front(ShapeFor, receiver)});
   }
 }
 

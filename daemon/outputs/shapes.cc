@@ -75,8 +75,8 @@ Announcement Announcement::Of(const v1::Alert& alert, const std::string& console
   const char* change = "has a new finding";
   if (news.change() == v1::INCIDENT_CHANGE_OPENED) change = "opened";
   if (news.change() == v1::INCIDENT_CHANGE_ESCALATED) change = "grew more severe";
-  made.headline = fmt::format("Incident {} on {} {} ({})", news.id(), Printable(news.host()), change,
-                              EnumName(news.severity()));
+  made.headline = fmt::format("Incident {} on {} {} ({})", news.id(), Printable(news.host()),
+                              change, EnumName(news.severity()));
   made.detail = Defanged(Printable(news.finding().summary()));
   if (news.finding().has_technique()) made.footnote += " | ATT&CK " + news.finding().technique();
   if (!alert.sensor().empty()) made.footnote += " | sensor " + Printable(alert.sensor());
@@ -94,26 +94,28 @@ Announcement Announcement::OfTest(const std::string& console_url) {
                     .detail = "Nothing was detected. Real alerts will arrive the same way.",
                     .footnote = "driftgate alerts test, on " + MachineName(),
                     .link = console_url.empty() ? "" : console_url + "/#/incidents"};
-  made.eve = {{"timestamp", absl::FormatTime("%Y-%m-%dT%H:%M:%E6S%z", absl::Now(), absl::UTCTimeZone())},
-              {"event_type", "alert"},
-              {"alert",
-               {{"action", "allowed"},
-                {"gid", 1},
-                {"signature_id", kTestSignatureId},
-                {"rev", 1},
-                {"signature", "driftgate: Test alert"},
-                {"category", "Not Suspicious Traffic"},
-                {"severity", 3}}},
-              {"driftgate", {{"test", true}}}};
+  made.eve = {
+      {"timestamp", absl::FormatTime("%Y-%m-%dT%H:%M:%E6S%z", absl::Now(), absl::UTCTimeZone())},
+      {"event_type", "alert"},
+      {"alert",
+       {{"action", "allowed"},
+        {"gid", 1},
+        {"signature_id", kTestSignatureId},
+        {"rev", 1},
+        {"signature", "driftgate: Test alert"},
+        {"category", "Not Suspicious Traffic"},
+        {"severity", 3}}},
+      {"driftgate", {{"test", true}}}};
   return made;
 }
 
 Json SlackMessage(const Announcement& announcement) {
   const std::string headline = SlackEscaped(announcement.headline);
   Json blocks = Json::array();
-  blocks.push_back(SlackMarkup(announcement.link.empty()
-                                   ? fmt::format("*{}*", headline)
-                                   : fmt::format("*<{}|{}>*", SlackEscaped(announcement.link), headline)));
+  blocks.push_back(
+      SlackMarkup(announcement.link.empty()
+                      ? fmt::format("*{}*", headline)
+                      : fmt::format("*<{}|{}>*", SlackEscaped(announcement.link), headline)));
   if (!announcement.detail.empty())
     blocks.push_back({{"type", "section"}, {"text", SlackPlainText(announcement.detail)}});
   blocks.push_back(

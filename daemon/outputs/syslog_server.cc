@@ -1,6 +1,7 @@
-// Syslog over TCP (RFC 6587) and TLS (RFC 5425). Neither acknowledges a message, and what is written
-// to a connection whose server has gone is lost without an error. So each message has a connection
-// of its own, and counts as delivered once the server has read to the end and closed it in turn.
+// Syslog over TCP (RFC 6587) and TLS (RFC 5425). Neither acknowledges a message, and what is
+// written to a connection whose server has gone is lost without an error. So each message has a
+// connection of its own, and counts as delivered once the server has read to the end and closed it
+// in turn.
 #include <linux/sockios.h>
 #include <netdb.h>
 #include <poll.h>
@@ -71,8 +72,8 @@ class SyslogConnection {
     while (!bytes.empty()) {
       size_t sent = 0;
       if (tls_) {
-        RETURN_IF_ERROR(
-            Tls("send", [&] { return SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &sent); }));
+        RETURN_IF_ERROR(Tls(
+            "send", [&] { return SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &sent); }));
       } else {
         RETURN_IF_ERROR(Await("send", POLLOUT));
         const ssize_t result = send(socket_, bytes.data(), bytes.size(), MSG_NOSIGNAL);

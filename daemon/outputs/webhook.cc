@@ -37,7 +37,8 @@ absl::Status TransferError(CURL* curl, CURLcode code) {
 absl::Status StatusOfAnswer(long code) {
   if (code / 100 == 2) return absl::OkStatus();
   const std::string answer = fmt::format("it answered HTTP {}", code);
-  if (code / 100 == 3) return absl::UnavailableError(answer + "; give the URL that it redirects to");
+  if (code / 100 == 3)
+    return absl::UnavailableError(answer + "; give the URL that it redirects to");
   if (code / 100 != 4 || code == 408 || code == 429) return absl::UnavailableError(answer);
   return InvalidArgument("{}; check the URL and its {}", answer,
                          code == 401 || code == 403 ? "credentials" : "format=");
@@ -98,7 +99,8 @@ class Webhook final : public Destination {
     CurlHeaders headers(nullptr, curl_slist_free_all);
     for (const std::string& line : lines) {
       if (line.find(':') == std::string::npos)
-        return FailedPrecondition("{}: each line must be NAME: VALUE", Printable(receiver_.headers));
+        return FailedPrecondition("{}: each line must be NAME: VALUE",
+                                  Printable(receiver_.headers));
       headers.reset(curl_slist_append(headers.release(), std::string(Trim(line)).c_str()));
     }
     return headers;

@@ -58,7 +58,8 @@ absl::Status ReadReceiverUrl(Receiver& receiver) {
   receiver.tls = folded.starts_with(secure);
   if (!receiver.tls && !folded.starts_with(plain))
     return InvalidArgument("it must start with {} or {}", secure, plain);
-  std::string_view authority = std::string_view(folded).substr((receiver.tls ? secure : plain).size());
+  std::string_view authority =
+      std::string_view(folded).substr((receiver.tls ? secure : plain).size());
   if (webhook) {
     authority = authority.substr(0, authority.find_first_of("/?#"));
     authority.remove_prefix(authority.rfind('@') + 1);

@@ -14,7 +14,8 @@ Binding Receivers(std::vector<std::string>& variable, Receiver::Kind kind) {
   };
   binding.get_masked = [&variable, kind] {
     Json shown = Json::array();
-    for (const std::string& entry : variable) shown.push_back(Receiver::Parse(kind, entry)->Shown());
+    for (const std::string& entry : variable)
+      shown.push_back(Receiver::Parse(kind, entry)->Shown());
     return Dump(shown);
   };
   return binding;
@@ -24,7 +25,8 @@ absl::Status CheckLeastSeverities(Receiver::Kind kind, const std::vector<std::st
                                   const std::string& raised_from) {
   ASSIGN_OR_RETURN(const std::vector<Receiver> receivers, Receiver::ParseAll(kind, entries));
   for (const Receiver& receiver : receivers) {
-    if (receiver.severity.empty() || *ParseSeverity(receiver.severity) >= *ParseSeverity(raised_from))
+    if (receiver.severity.empty() ||
+        *ParseSeverity(receiver.severity) >= *ParseSeverity(raised_from))
       continue;
     return InvalidArgument("severity={} needs a lower alerts.severity: no alert is raised below {}",
                            receiver.severity, raised_from);
@@ -42,8 +44,8 @@ absl::Status CheckOutputSettings(const ServiceOptions& service, const IncidentOp
                            !Receiver::Parse(Receiver::Kind::kWebhook, console).ok()))
     return InvalidArgument("alerts.console_url must be like https://driftgate.example.org:8440");
   const std::string& least = incidents.alert_severity;
-  RETURN_IF_ERROR(
-      At("alerts.webhooks", CheckLeastSeverities(Receiver::Kind::kWebhook, service.webhooks, least)));
+  RETURN_IF_ERROR(At("alerts.webhooks",
+                     CheckLeastSeverities(Receiver::Kind::kWebhook, service.webhooks, least)));
   return At("alerts.syslog_servers",
             CheckLeastSeverities(Receiver::Kind::kSyslogServer, service.syslog_servers, least));
 }

@@ -9,8 +9,13 @@ import urllib.request
 
 from driftgate.v1 import flow_service_pb2
 from harness import Case, free_ports, until
-from incidents_test import SCHEMA, beacon
+from incidents_test import SCHEMA, flow
 from receivers import SECRET, Rsyslog, Webhook
+
+
+def beacon(host):
+    """Each to a server of its own, since one that many hosts use is not suspect."""
+    return [flow(host, "198.51.100." + host.split(".")[-1], 4444, 30 * n) for n in range(40)]
 
 
 def host_of(alert):
@@ -205,7 +210,8 @@ class SyslogTest(OutputsCase):
         rsyslog.start()
         self.daemon.start()
         until(lambda: self.output().written and len(rsyslog.messages()) > 1)
-        self.assertEqual([host_of(each) for _, each in rsyslog.messages()], ["10.0.0.5", "10.0.0.6"])
+        hosts = [host_of(each) for _, each in rsyslog.messages()]
+        self.assertEqual(hosts, ["10.0.0.5", "10.0.0.6"])
 
 
 if __name__ == "__main__":

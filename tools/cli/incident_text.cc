@@ -48,9 +48,10 @@ std::string IncidentText(const v1::Incident& incident, bool whole) {
     }
     const std::string lead =
         fmt::format("  {:<16} {:<7}", Printable(finding.kind()), EnumName(finding.severity()));
-    text += Hanging(lead, finding.summary() +
-                              (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : "") +
-                              (finding.has_sensor() ? " Seen by " + finding.sensor() + "." : ""));
+    text +=
+        Hanging(lead, finding.summary() +
+                          (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : "") +
+                          (finding.has_sensor() ? " Seen by " + finding.sensor() + "." : ""));
   }
   if (hidden > 0) text += fmt::format("  and {} of these kinds\n", Counted(hidden, "more finding"));
   for (const v1::IncidentNote& note : incident.notes()) {

@@ -28,13 +28,15 @@ Html FindingRow(const v1::Finding& finding, const HuntResult& result) {
   const double left = percent(finding.first_seen());
   const std::string when = fmt::format("{} to {} UTC", MinuteOf(FromProto(finding.first_seen())),
                                        MinuteOf(FromProto(finding.last_seen())));
-  return Markup(R"(<div class="finding"><p><strong>{}</strong> {} {}</p>)"
-                R"(<svg role="img" aria-label="{}"><title>{}</title>)"
-                R"(<line class="track" x1="0" x2="100%" y1="50%" y2="50%"/>)"
-                R"(<line class="during {}" x1="{}%" x2="{}%" y1="50%" y2="50%"/></svg></div>)",
-                finding.kind(), SeverityBadge(finding.severity()), finding.summary() + (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : ""), when, when,
-                EnumName(finding.severity()), fmt::format("{:.2f}", left),
-                fmt::format("{:.2f}", std::max(percent(finding.last_seen()), left + 0.01)));
+  return Markup(
+      R"(<div class="finding"><p><strong>{}</strong> {} {}</p>)"
+      R"(<svg role="img" aria-label="{}"><title>{}</title>)"
+      R"(<line class="track" x1="0" x2="100%" y1="50%" y2="50%"/>)"
+      R"(<line class="during {}" x1="{}%" x2="{}%" y1="50%" y2="50%"/></svg></div>)",
+      finding.kind(), SeverityBadge(finding.severity()),
+      finding.summary() + (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : ""),
+      when, when, EnumName(finding.severity()), fmt::format("{:.2f}", left),
+      fmt::format("{:.2f}", std::max(percent(finding.last_seen()), left + 0.01)));
 }
 
 Html HostTimeline(const v1::Incident& incident, const HuntResult& result) {
