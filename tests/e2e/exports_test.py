@@ -24,6 +24,9 @@ class ExportsTest(Case):
         lines = self.run_program("flows", path, stdin=stdin).stdout.splitlines()
         return [json.loads(line) for line in lines]
 
+    def followed(self):
+        return sum(int(source.get("flows", 0)) for source in self.json("status")["sources"])
+
     def tool(self, *command):
         return subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT,
                               check=True).stdout
@@ -55,11 +58,16 @@ class ExportsTest(Case):
         day.mkdir(parents=True)
         (day / "1.log.gz").write_bytes(gzip.compress(aws_log(20).encode()))
         self.start("--set", f"follow.paths={self.folder}/vpc", policy=None)
+        self.assertEqual(until(self.followed), 20)
 
-        def followed():
-            return sum(int(source.get("flows", 0)) for source in self.json("status")["sources"])
-
-        self.assertEqual(until(followed), 20)
+    def test_a_daemon_without_a_model_follows_nfstreams_table(self):
+        (self.folder / "flows.csv").write_text(
+            "src_ip,src_port,dst_ip,dst_port,protocol,bidirectional_first_seen_ms,"
+            "bidirectional_last_seen_ms,src2dst_packets,src2dst_bytes,dst2src_packets,"
+            "dst2src_bytes\n10.0.0.1,40000,10.0.0.2,443,6,1772445600000,1772445602000,5,670,4,980\n"
+        )
+        self.start("--set", f"follow.paths={self.folder}/flows.csv", policy=None)
+        self.assertEqual(until(self.followed), 1)
 
 
 if __name__ == "__main__":

@@ -159,6 +159,13 @@ TEST_F(CloudTest, MoreRowsThanAreHeldAreAllPaired) {
   for (size_t row = 0; row < kFlows; ++row) ASSERT_EQ(batch_.record(row).bytes_fwd, 60) << row;
 }
 
+TEST_F(CloudTest, TheTableOfLogsInsightsIsPairedToo) {
+  EXPECT_THAT(FlowsOf("@timestamp ,srcAddr ,dstAddr ,srcPort ,dstPort ,protocol ,packets ,bytes\n"
+                      "1970-01-01 00:01:40.000,10.0.0.2,10.0.0.1,443,40000,6,4,1200\n"
+                      "1970-01-01 00:01:40.000,10.0.0.1,10.0.0.2,40000,443,6,5,600\n"),
+              ElementsAre("10.0.0.1:40000>10.0.0.2:443 5/4 600/1200 100+0 answered"));
+}
+
 TEST_F(CloudTest, AzuresTuplesAreJoinedHoweverTheJsonIsLaidOut) {
   const std::string group =
       R"({"time":"x","properties":{"Version":2,"flows":[{"rule":"a}\"[","flows":[{"flowTuples":[)"

@@ -70,8 +70,9 @@ TEST_F(DamageTest, HandledLogsGiveTheFlowsOfTheCleanOnes) {
         With(eve,
              {{"{\"time", R"(<174>1 2026-03-02T10:01:00Z fw suricata 8 - [m id="1"] {"time)"}}),
         With(ConnJson("1", 0) + ConnJson("2", 1), {{"{", "Mar  2 10:01:00 fw1 zeek: @cee: {"}}),
-        hole + eve, EveFlow(1, 0) + hole + EveFlow(2, 1), With(eve, {{"\"10.", "\"::ffff:10."}}),
-        cut, "Connections\n\n" + With(cut, {{"\t", ";"}, {"id.orig_h", "\"ID.ORIG_H\""}})}) {
+        With(eve, {{"{\"time", "Mar  2 10:01:00 fw1 suricata: @cee: { \"time"}}), hole + eve,
+        EveFlow(1, 0) + hole + EveFlow(2, 1), With(eve, {{"\"10.", "\"::ffff:10."}}), cut,
+        "Connections\n\n" + With(cut, {{"\t", ";"}, {"id.orig_h", "\"ID.ORIG_H\""}})}) {
     EXPECT_THAT(ReadAll({Write("log", log)}), ElementsAre("1", "2")) << log.substr(0, 200);
     EXPECT_EQ(flows_.at(1).src_ip.ToString(), "10.0.0.1");
     EXPECT_THAT(skipped(), IsEmpty());
@@ -95,6 +96,17 @@ TEST_F(DamageTest, AFileThatCannotBeReadIsNamedForWhatItIs) {
            {std::string("\x83\x10\0\x20\0\0\0\0\xe5\x71\x2d\xcb", 12) + zeros, "ra -r"},
            {"snoop" + zeros, "editcap"},
            {"PAR1" + zeros, "Parquet"},
+           {"1772445600.000000\t10.0.0.1\t10.0.0.2\t443\n", "zeek-cut -c"},
+           {"PK\x03\x04" + zeros + "\n" + std::string(kZeekHeader), "unpack it"},
+           {std::string(600, '\x01') + zeros, "it is binary"},
+           {std::string("x\0,\0y\0\n\0", 8), "UTF-16"},
+           {std::string("x,y\n1,a\0b\n", 10), "line 2 has a NUL"},
+           {"Date first seen      Duration Proto\nSummary: total flows: 1, total bytes: 2\n",
+            "-o csv"},
+           {"[\n{\n\t\"type\" : \"FLOW\",\n\t\"export_sysid\" : 0\n}]\n", "-o csv"},
+           {"2026-03-02 10:00:00,10.0.0.1,0-0-0,0-0-0,0-0-0\n", "leave out -q"},
+           {"\"No.\",\"Time\",\"Source\",\"Length\"\n1,0.0,10.0.0.1,60\n", "the capture itself"},
+           {"timestamp,message\n1,2 111122223333 eni-1 - -\n", "CloudWatch"},
            {"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"},
            {"03/02/2026-10:00:01.000000  [**] [1:1:1] a, b [**]\n", "eve.json"},
            {ConnRow("CjvrHbcgw2xd3Gz8a", 0), "zeek-cut -c"}}) {

@@ -2,6 +2,8 @@
 #include <map>
 #include <numeric>
 
+#include <absl/strings/escaping.h>
+
 #include "lib/base/random.h"
 #include "tests/ingest/log_files.h"
 
@@ -115,6 +117,15 @@ TEST_F(FoldersTest, TablesWithTimesAreReadByTimeAndOneThatOnlyBeginsAlikeIsNoCop
   Write("Monday.csv", "id,start,x\nmon,2026-03-02T10:00:00Z,1\na,2026-03-02T11:00:00Z,1\n");
   Write("Monday2.csv", "id,start,x\nmon,2026-03-02T10:00:00Z,1\nb,2026-03-02T12:00:00Z,1\n");
   EXPECT_THAT(ReadFolder(), ElementsAre("mon", "mon", "a", "b", "fri"));
+}
+
+TEST_F(FoldersTest, SaysThatACaptureBesideALogMayRepeatIt) {
+  Write("in/eve.json", EveFlow(1, 0));
+  // A pcap file's header alone.
+  Write("in/log.pcap.1",
+        absl::HexStringToBytes("d4c3b2a1020004000000000000000000ffff000001000000"));
+  ASSERT_OK(ReadFiles({scratch_.Path("in")}));
+  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("counts twice")));
 }
 
 TEST_F(FoldersTest, ReadsATarArchiveAsAFolder) {

@@ -33,7 +33,7 @@ class SpreadsheetTest : public ReadingTest {
 TEST_F(SpreadsheetTest, EachToolsExportGivesTheSameFlow) {
   for (const char* table : {
            // Kibana.
-           "@timestamp,_id,event.start,event.duration,source.ip,source.port,destination.ip,"
+           "@timestamp,\"_index\",event.start,event.duration,source.ip,source.port,destination.ip,"
            "destination.port,network.transport.keyword,source.bytes,destination.bytes\n"
            "\"Mar 2, 2026 @ 10:00:00.000\",a,-,\"2,000,000,000\",10.0.0.1,\"40,000\",10.0.0.2,443,"
            "tcp,600,\"1,200\"\n",
@@ -62,6 +62,31 @@ TEST_F(SpreadsheetTest, EachToolsExportGivesTheSameFlow) {
   }
 }
 
+TEST_F(SpreadsheetTest, AnExportWithCountersGivesTheFeaturesOfAMonitorsLog) {
+  options_.features = "counters.v1+hosts";
+  ASSERT_OK(Read(ZeekLog()));
+  const v1::FeatureSchema model = inputs_->schema();
+  const auto features = [&] {
+    const auto values = batch_.features().numbers.values();
+    return std::vector(values.begin(), values.end());
+  };
+  const std::vector<double> of_log = features();
+  const std::string table =
+      "_time;src;src_port;dest;dest_port;transport;duration;packets_out;bytes_out;packets_in;bytes_"
+      "in;size\n"
+      "2024-03-04T10:00:01.25Z;10.0.0.1;40000;10.0.0.2;443;tcp;1,5;5;600;4;1200;2 kB\n"
+      "2024-03-04T10:00:02Z;10.0.0.1;8;10.0.0.3;0;icmp;;1;84;;;1 kB\n"
+      ";10.0.0.1;8;10.0.0.3;0;icmp;;1;84;;;1 kB\n";
+  for (const v1::FeatureSchema* expected :
+       {&model, static_cast<const v1::FeatureSchema*>(nullptr)}) {
+    ASSERT_OK(Read(table, expected));
+    EXPECT_EQ(features(), of_log);
+    EXPECT_THAT(skipped(), ElementsAre(Pair("missing_field", 1)));
+  }
+  EXPECT_THAT(Read(With(table, {{"packets_in", "other"}, {" kB", ""}}), &model),
+              FailsWith("the table also needs 'packets_bwd'"));
+}
+
 TEST_F(SpreadsheetTest, APointBetweenSemicolonsMayGroupThousands) {
   EXPECT_THAT(Read("x;y\n1.234;5\n"), FailsWith("the point in '1.234' could mark"));
   EXPECT_OK(Read("x;y\n1.234;0.5\n"));
@@ -76,6 +101,15 @@ TEST_F(SpreadsheetTest, NoTimeSourcePortIdOrRemarkIsAFeature) {
       "2,40,tls,0,1772445601,10,\"Mar 2, 2026 @ 10:00:01\",4001,7,1,00:00:5e,,ein Scan\n"));
   EXPECT_THAT(inputs_->schema().numbers(), ElementsAre("idle_time", "size"));
   EXPECT_THAT(inputs_->schema().texts(), ElementsAre("app"));
+}
+
+TEST_F(SpreadsheetTest, NorAreTheyUnderRarerNames) {
+  std::string table = "size,No.,sp,tcp.srcport,sessionid,Reason,when\n";
+  for (int i = 0; i < 8; ++i)
+    table += fmt::format("{0},{0},400{0},400{0},7{0},a scan,177244560{0}\n", i);
+  ASSERT_OK(Read(table));
+  EXPECT_THAT(inputs_->schema().numbers(), ElementsAre("size"));
+  EXPECT_THAT(inputs_->schema().texts(), IsEmpty());
 }
 
 TEST_F(SpreadsheetTest, AFalsePositiveIsBenign) {
@@ -115,6 +149,7 @@ TEST_F(SpreadsheetTest, ATwelveHourClockGoesOnIntoTheAfternoon) {
   EXPECT_EQ(Clocks()[2], "01:00");
   ASSERT_OK(Read("time,x\n14/7/2017 12:50,1\n14/7/2017 11:50,1\n14/7/2017 1:00,1\n"));
   EXPECT_EQ(Clocks()[2], "01:00");
+  EXPECT_THAT(warnings(), ElementsAre(HasSubstr("have no AM or PM")));
 }
 
 TEST(Times, ANamedZoneIsHonoured) {

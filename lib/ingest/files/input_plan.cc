@@ -128,6 +128,13 @@ class Planner {
       place.push_back(std::move(survey));
     }
     DropCopies(logs);
+    const auto capture = std::ranges::find_if(others, &FileSurvey::is_capture);
+    if (!logs.empty() && capture != others.end()) {
+      context_.Warn(
+          fmt::format("both logs and captures are read, such as {} and {}; traffic that is in both "
+                      "counts twice, so give only one kind",
+                      logs.front().file.name(), capture->file.name()));
+    }
     if (!logs.empty()) plan_.steps.push_back(std::move(logs));
     for (FileSurvey& other : others) plan_.steps.push_back({std::move(other)});
     return absl::OkStatus();

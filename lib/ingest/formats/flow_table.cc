@@ -39,7 +39,7 @@ class FlowRowParser final : public RowParser {
     const bool readable = ReadFeatures(batch, added);
     const absl::Status status =
         readable ? ReadRecord(ordinal, batch.record(added)) : absl::OkStatus();
-    if (!readable || !status.ok()) batch.Resize(added);
+    if (!readable || !status.ok() || !ComputeFeatures(batch, added)) batch.Resize(added);
     return rows_.Here(status);
   }
 
@@ -62,7 +62,7 @@ class FlowRowParser final : public RowParser {
   }
 
   bool ReadFeatures(FlowBatch& batch, size_t row) {
-    const std::span<double> numbers = batch.numbers(row);
+    const std::span<double> numbers = batch.numbers(row).first(plan_.numbers.size());
     int not_finite = 0;
     for (size_t i = 0; i < numbers.size(); ++i) {
       const std::string_view cell = cells_[plan_.numbers[i]];
@@ -81,6 +81,20 @@ class FlowRowParser final : public RowParser {
       AssignText(cells_[plan_.texts[i]], text_);
       batch.SetText(row, i, text_);
     }
+    return true;
+  }
+
+  // False if the row is to be left out.
+  bool ComputeFeatures(FlowBatch& batch, size_t row) {
+    if (plan_.computed == nullptr) return true;
+    FlowRecord& flow = batch.record(row);
+    if (flow.src_ip.empty() || flow.dest_ip.empty() || !flow.start) {
+      rows_.Skip("missing_field", [] { return "it lacks an address or its start"; });
+      return false;
+    }
+    if (flow.end && *flow.end < *flow.start) rows_.Adjust("end_before_start");
+    flow.end = std::max(flow.end.value_or(Time()), *flow.start);
+    plan_.computed->Compute(flow, {}, batch.numbers(row));
     return true;
   }
 
@@ -244,6 +258,20 @@ class FlowRowParser final : public RowParser {
   std::string text_;
 };
 
+// For times that could be from a 12-hour clock, if the order of the first rows does not settle it.
+void WarnOfTwelveHours(const TableLayout& table, size_t column, const std::string& file,
+                       ReadContext& context) {
+  std::vector<std::string_view> cells;
+  for (const TextRow& row : table.sample) {
+    if (!IsMissing(row[column])) cells.emplace_back(row[column]);
+  }
+  if (!LeavesHalfOfDayOpen(cells)) return;
+  context.Warn(
+      fmt::format("{}: times such as {} have no AM or PM, and no hour over 12; if they are from a "
+                  "12-hour clock, the afternoon may be taken for the morning",
+                  file, Quote(cells.front())));
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TableReader>> OpenFlowTable(std::string_view head,
@@ -263,6 +291,8 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenFlowTable(std::string_view head
   const std::optional<size_t> start = plan.column(Field::kStart);
   std::vector<size_t> numeric = plan.numbers;
   if (start) numeric.push_back(*start);
+  const std::optional<size_t> seconds = plan.column(Field::kDurationSeconds);
+  if (seconds && plan.computed != nullptr) numeric.push_back(*seconds);
   std::vector<size_t> whole;
   for (const Field field :
        {Field::kSrcPort, Field::kDestPort, Field::kPacketsFwd, Field::kPacketsBwd, Field::kBytesFwd,
@@ -272,6 +302,8 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenFlowTable(std::string_view head
   }
   ASSIGN_OR_RETURN(const char decimal_mark, DecimalMarkOf(table, numeric, whole, options.csv));
   ASSIGN_OR_RETURN(TimeParser times, TimeParserFor(table, start, decimal_mark, options.csv));
+  context.is_table = plan.computed == nullptr;
+  if (start) WarnOfTwelveHours(table, *start, file, context);
   const RowReporter rows(context, file, "row");
   auto parser = std::make_unique<FlowRowParser>(table, std::move(plan), decimal_mark,
                                                 std::move(times), options.link_header_bytes, rows);

@@ -5,8 +5,10 @@
 
 #include <absl/strings/ascii.h>
 
+#include "lib/flow/address.h"
 #include "lib/ingest/files/tar.h"
 #include "lib/ingest/lines.h"
+#include "lib/ingest/tables/csv_rows.h"
 
 namespace driftgate {
 namespace {
@@ -14,12 +16,15 @@ namespace {
 using std::string_view_literals::operator""sv;
 
 struct ForeignFile {
-  // Found at the start of a file or, for the second table, anywhere in its first lines.
+  // Found at the start of a file or, for the later tables, anywhere in its first lines.
   std::string_view sign;
   std::string_view advice;
 };
 
 constexpr std::string_view kNfcapd = "an nfcapd file; print it with nfdump -r FILE -o csv";
+constexpr std::string_view kNfdumpText = "nfdump's output in another form; print it with -o csv";
+constexpr std::string_view kPacketList = "a printed list of packets; read the capture itself";
+constexpr std::string_view kPicture = "a picture, which holds no flows";
 constexpr std::string_view kOtherCapture =
     "another sniffer's capture; convert it with editcap -F pcapng";
 constexpr std::string_view kArgusData =
@@ -41,6 +46,10 @@ constexpr auto kByMagic = std::to_array<ForeignFile>({
     {"\x89HDF", "an HDF5 file; save its table as CSV"},
     {"SQLite format 3\0"sv, "a SQLite database; export its table as CSV"},
     {"\xd0\xcf\x11\xe0", "an Excel 97 workbook or a like document; save it as CSV"},
+    {"\x89PNG", kPicture},
+    {"\xff\xd8\xff", kPicture},
+    {"<?xml", "an XML document; save its table as CSV"},
+    {"Obj\x01", "an Avro file; save it as CSV"},
     {"7z\xbc\xaf", "a 7-Zip archive; unpack it"},
     {"Rar!\x1a", "a RAR archive; unpack it"},
     {"\x1f\x9d", "packed by compress; unpack it with gzip -d"},
@@ -60,6 +69,22 @@ constexpr auto kByText = std::to_array<ForeignFile>({
     {"StartTime      Flgs  Proto",
      "ra's output for a terminal; print it with ra -n -u -c , -s +spkts +sbytes +dur"},
     {"(uptime: ", "Suricata's statistics, which hold no flows; read its eve.json"},
+    {"Date first seen  ", kNfdumpText},
+    {"Flow Record: ", kNfdumpText},
+    {"\"export_sysid\" :", kNfdumpText},
+});
+
+// Signs that count in the first line alone, since a table's rows may quote such logs.
+constexpr auto kByFirstLine = std::to_array<ForeignFile>({
+    {"\"No.\",\"Time\",\"Source\"", kPacketList},
+    {"    1   0.000000", kPacketList},
+    {": Flags [", kPacketList},
+    {"jsonPayload.connection.", "Google's flow log as a table; download it as JSON"},
+    {"\"_index\":", "Elasticsearch's JSON; export the search from Kibana as CSV"},
+    {" OUT= ",
+     "a packet filter's log, which holds no flows; export NetFlow or capture the traffic"},
+    {",0-0-0,0-0-0,", "nfdump's CSV without its header; leave out -q"},
+    {"%ASA-", "a Cisco ASA's syslog; have the firewall export NetFlow"},
 });
 
 // Argus begins with a management record that has the cookie of its version: 2, 3 or 5.
@@ -71,29 +96,48 @@ bool IsArgusData(std::string_view head) {
   });
 }
 
-// A time, then a uid such as "CYl7H53iN6mY9NyXJ8".
+// A time and then a uid such as "CYl7H53iN6mY9NyXJ8", or an epoch time and then an address.
 bool IsZeekRow(std::string_view line) {
-  const size_t tab = line.find("\tC");
-  if (tab == std::string_view::npos || line.find('\t') != tab || !absl::ascii_isdigit(line[0]))
-    return false;
-  const std::string_view uid = line.substr(tab + 1, line.find('\t', tab + 1) - tab - 1);
-  return uid.size() >= 15 && uid.size() <= 19 && std::ranges::all_of(uid, absl::ascii_isalnum);
+  const size_t tab = line.find('\t');
+  if (tab == std::string_view::npos || !absl::ascii_isdigit(line[0])) return false;
+  const std::string_view next = line.substr(tab + 1, line.find('\t', tab + 1) - tab - 1);
+  if (line.find('.') == 10 && tab > 10 && IpAddress::Parse(next)) return true;
+  return next.starts_with('C') && next.size() >= 15 && next.size() <= 19 &&
+         std::ranges::all_of(next, absl::ascii_isalnum);
 }
+
+bool IsCloudWatchTable(std::string_view head) {
+  return TakeLine(head).ends_with("message") &&
+         TakeLine(head).find(" eni-") != std::string_view::npos;
+}
+
+absl::Status RefuseAs(std::string_view what) { return InvalidArgument("it is {}", what); }
 
 }  // namespace
 
 absl::Status RefuseForeignFile(std::string_view head) {
-  const auto refuse = [](std::string_view what) { return InvalidArgument("it is {}", what); };
   for (const ForeignFile& file : kByMagic) {
-    if (head.starts_with(file.sign)) return refuse(file.advice);
+    if (head.starts_with(file.sign)) return RefuseAs(file.advice);
   }
-  if (IsArgusData(head)) return refuse(kArgusData);
-  if (LooksLikeTar(head)) return refuse("a tar archive, which is read from a file but not a pipe");
+  if (IsArgusData(head)) return RefuseAs(kArgusData);
+  if (LooksLikeTar(head))
+    return RefuseAs("a tar archive, which is read from a file but not a pipe");
+  if (head.starts_with("PK\x03\x04")) return RequireText(head);
+  return absl::OkStatus();
+}
+
+absl::Status RefuseForeignText(std::string_view head) {
+  if (IsCloudWatchTable(head))
+    return RefuseAs("CloudWatch's table of AWS records; keep its message column, without the name");
   for (const ForeignFile& file : kByText) {
-    if (head.substr(0, 128).find(file.sign) != std::string_view::npos) return refuse(file.advice);
+    if (head.substr(0, 128).find(file.sign) != std::string_view::npos) return RefuseAs(file.advice);
   }
-  if (IsZeekRow(TakeLine(head)))
-    return refuse("a Zeek log without its header; keep the header with zeek-cut -c");
+  const std::string_view line = TakeLine(head);
+  for (const ForeignFile& file : kByFirstLine) {
+    if (line.find(file.sign) != std::string_view::npos) return RefuseAs(file.advice);
+  }
+  if (IsZeekRow(line))
+    return RefuseAs("a Zeek log without its header; keep the header with zeek-cut -c");
   return absl::OkStatus();
 }
 

@@ -79,14 +79,18 @@ absl::StatusOr<const Format*> ChooseFormat(const std::string& name, std::string_
       Formats(), [&](const Format& format) { return format.recognises(head); });
   if (name.empty() && recognised == Formats().end()) {
     RETURN_IF_ERROR(RefuseForeignFile(head));
+    RETURN_IF_ERROR(RefuseForeignText(head));
     return InvalidArgument("it is JSON, but no flow log of Zeek, Suricata, Azure or Google");
   }
   ASSIGN_OR_RETURN(const Format* format,
                    name.empty() ? &*recognised : FindByName(Formats(), name, "format"));
+  if (format->open_binary != nullptr) return format;
+  // An archive or a database may hold the text of a log.
+  RETURN_IF_ERROR(RefuseForeignFile(head));
   // A log that shows what it is may have NULs in it.
   const bool is_shown = recognised != Formats().end() && format == &*recognised;
-  if (format->open_binary != nullptr || (format->open_log != nullptr && is_shown)) return format;
-  RETURN_IF_ERROR(RefuseForeignFile(head));
+  if (format->open_log != nullptr && is_shown) return format;
+  if (name != "csv") RETURN_IF_ERROR(RefuseForeignText(head));
   RETURN_IF_ERROR(RequireText(head));
   return format;
 }
@@ -119,7 +123,6 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const
     return ReadLines(stream, std::move(parser));
   }
   ASSIGN_OR_RETURN(auto reader, format->open_table(head, file, context));
-  context.is_table = format->open_table == OpenFlowTable;
   return ReadTable(stream, std::move(reader));
 }
 

@@ -48,7 +48,8 @@ inline constexpr std::array kMonitorFormats = {AzureFormat, GoogleFormat,    Eve
                                                AwsFormat,   NfdumpFormat};
 
 inline constexpr std::string_view kOnlyTextIsFollowed =
-    "it is a capture or an export, and only logs and tables can be followed";
+    "it is a capture or an export, and only logs and tables can be followed; give it to "
+    "`driftgate send`";
 
 // What a file that begins with `head` holds, as far as its format tells, or why it cannot be read.
 absl::StatusOr<FileContent> ContentOf(std::string_view head, const InputOptions& options);

@@ -1,5 +1,6 @@
 // Google Cloud's VPC Flow Logs: entries of Cloud Logging, one to a line as a sink writes them, or
-// in the array that gcloud and the Logs Explorer give.
+// in the array that gcloud and the Logs Explorer give. simdjson reads each entry; they are cut
+// apart here, since it cannot stream an array that is still growing or does not fit in memory.
 #include <array>
 
 #include "lib/base/text.h"

@@ -103,7 +103,7 @@ std::vector<std::string_view> FirstLines(std::string_view head) {
 
 // Syslog puts a time, a host and a program before each message.
 std::string_view WithoutPrefix(std::string_view line) {
-  const size_t object = line.starts_with('{') ? 0 : line.find("{\"");
+  const size_t object = line.starts_with('{') ? 0 : std::min(line.find("{\""), line.find("{ \""));
   return object == std::string_view::npos ? line : line.substr(object);
 }
 

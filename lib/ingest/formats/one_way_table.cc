@@ -80,7 +80,7 @@ class OneWayColumns {
       "protocol proto pr",
       "packets inpackets ipkt",
       "bytes inbytes ibyt",
-      "start firstseen ts",
+      "start firstseen ts timestamp",
       "end lastseen te",
       "duration td",
       "outpackets opkt",
@@ -217,7 +217,7 @@ bool IsNfdumpFooter(Cells cells) {
 bool HasAwsNames(const TextRow& names) {
   return FindColumn(names, "srcaddr pktsrcaddr") && FindColumn(names, "dstaddr pktdstaddr") &&
          (FindColumn(names, "interfaceid accountid logstatus vpcid instanceid pktsrcaddr") ||
-          (FindColumn(names, "start") && OneWayColumns(names, {}).Lacking().empty()));
+          (FindColumn(names, "start timestamp") && OneWayColumns(names, {}).Lacking().empty()));
 }
 
 // The words of the first line, if it is an AWS record: CloudWatch Logs has no header.
@@ -249,8 +249,11 @@ absl::StatusOr<TableLayout> FindOneWayHeader(std::string_view head) {
   }
   // Spaces separate the fields in S3. Athena and spreadsheets write commas.
   absl::StatusOr<TableLayout> spaced = FindHeader(head, " ");
+  const auto has_separator = [](const std::string& name) {
+    return name.find_first_of(kSeparators) != std::string::npos;
+  };
   return spaced.ok() && HasAwsNames(spaced->names) &&
-                 spaced->names[0].find(',') == std::string::npos
+                 std::ranges::none_of(spaced->names, has_separator)
              ? spaced
              : FindHeader(head);
 }

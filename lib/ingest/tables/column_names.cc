@@ -35,10 +35,11 @@ constexpr auto kKnownColumns = std::to_array<KnownColumn>({
      "dstaddress destaddress destinationipaddress destinationipv4address ipdst serverip",
      "dest dst destination da server"},
     {Field::kSrcPort, false,
-     "srcport sourceport sport idorigp l4srcport srcpt sourcetransportport clientport"},
+     "srcport sourceport sport idorigp l4srcport srcpt sourcetransportport clientport "
+     "spt origport srcportnumber sourceportnumber"},
     {Field::kDestPort, true,
      "destport dstport destinationport dsport dport idrespp l4dstport dstpt "
-     "destinationtransportport serverport"},
+     "destinationtransportport serverport dpt respport dstportnumber destinationportnumber"},
     // Splunk's `protocol` is the network layer's, and Elastic's is the application's.
     {Field::kProto, true,
      "proto transport networktransport networkiananumber protocol ipprotocol protocolidentifier"},
@@ -81,13 +82,16 @@ constexpr auto kKnownColumns = std::to_array<KnownColumn>({
 constexpr std::string_view kLeakingKeys =
     "flowid index unnamed0 srcmac dstmac dnsquery sslsubject sslissuer httpuri attemptedcategory "
     "subcategory year month day weekday hour minute requestedservername hostname agentname "
-    "observername host sourcetype splunkserver linecount punct eventtype eventoriginal";
+    "observername host sourcetype splunkserver linecount punct eventtype eventoriginal "
+    "source tag timestartpos timeendpos no nr row rownum rownumber idx seq serial session "
+    "sessionid sp eventid recordid rowid connid connectionid alertid reason obs";
 // A name leaks if it has one of these words, or ends in one of the next.
 constexpr std::string_view kLeakingWords =
     "seen timestamp date datetime remark remarks comment comments note notes description analyst "
-    "reviewer ticket verdict triage";
+    "reviewer ticket verdict triage observation observations annotation justification explanation "
+    "rationale memo bemerkung bemerkungen kommentar commentaire comentario comentarios";
 constexpr std::string_view kLeakingLastWords =
-    "id uid uuid guid ip addr address mac oui domain hostname message";
+    "id uid uuid guid ip addr address mac oui domain hostname message sport srcport sourceport";
 constexpr std::string_view kSourceWords = "src source client orig";
 // With these, a column of numbers the size of epoch times holds times.
 constexpr std::string_view kTimeWords =
@@ -131,6 +135,11 @@ bool IsEpochTime(std::string_view cell) {
   double number = ParseNumber(cell, '.').value_or(ParseNumber(cell, ',').value_or(0));
   for (int unit = 0; unit < 3 && number > 1e11; ++unit) number /= 1000;
   return number >= 1e9 && number < 3e9;
+}
+
+bool IsConstant(const std::vector<TextRow>& sample, size_t column) {
+  return std::ranges::all_of(
+      sample, [&](const TextRow& row) { return row[column] == sample.front()[column]; });
 }
 
 bool NameLeaks(std::string_view name) {
@@ -190,6 +199,10 @@ bool LeaksAnswer(const TextRow& header, const std::vector<TextRow>& sample, size
   if (NameLeaks(name) || Mostly(sample, column, IsAddressOrDate)) return true;
   const auto names_time = [](const std::string& word) { return HasKey(kTimeWords, word); };
   if (std::ranges::any_of(WordsOfName(name), names_time) && Mostly(sample, column, IsEpochTime))
+    return true;
+  // Times under any name. No count or size varies within their range for row after row.
+  const auto is_timed = [&](const TextRow& row) { return IsEpochTime(row[column]); };
+  if (sample.size() >= 8 && std::ranges::all_of(sample, is_timed) && !IsConstant(sample, column))
     return true;
   // Remarks under any name: phrases that someone wrote beside some of the rows.
   const auto is_phrase = [](std::string_view cell) {

@@ -109,11 +109,65 @@ absl::Status ChooseFeatures(const Columns& columns, const TextRow& header,
   return absl::OkStatus();
 }
 
+// What the counter features need and the table lacks.
+std::vector<std::string> LackedByCounters(const ColumnPlan& plan) {
+  std::vector<std::string> lacking;
+  const auto need = [&](const char* name, std::initializer_list<Field> any_of) {
+    if (std::ranges::none_of(any_of, [&](Field field) { return plan.column(field).has_value(); }))
+      lacking.emplace_back(name);
+  };
+  using enum Field;
+  need("src_ip", {kSrcIp});
+  need("dest_ip", {kDestIp});
+  need("dest_port", {kDestPort});
+  need("proto", {kProto});
+  need("start", {kStart});
+  need("duration", {kEnd, kDurationSeconds, kDurationMilliseconds, kDurationMicroseconds,
+                    kDurationNanoseconds});
+  need("packets_fwd", {kPacketsFwd});
+  need("packets_bwd", {kPacketsBwd});
+  need("bytes_fwd", {kBytesFwd, kFrameBytesFwd});
+  need("bytes_bwd", {kBytesBwd, kFrameBytesBwd});
+  return lacking;
+}
+
+void PlanCounters(const FeatureSet& set, ColumnPlan& plan) {
+  plan.computed = &set;
+  plan.schema = set.Schema();
+  using enum Field;
+  for (const Field field :
+       {kPacketsFwd, kPacketsBwd, plan.column(kBytesFwd) ? kBytesFwd : kFrameBytesFwd,
+        plan.column(kBytesBwd) ? kBytesBwd : kFrameBytesBwd}) {
+    plan.numbers.push_back(*plan.column(field));
+  }
+}
+
 std::vector<size_t> Reordered(const std::vector<size_t>& columns, const std::vector<int>& order) {
   std::vector<size_t> reordered;
   reordered.reserve(order.size());
   for (const int position : order) reordered.push_back(columns[position]);
   return reordered;
+}
+
+// Puts the features in the model's order. `advice` ends the message if they are not the model's.
+absl::Status OrderAs(const v1::FeatureSchema& expected, std::string_view advice, ColumnPlan& plan) {
+  const absl::StatusOr<FeatureOrder> order = MatchFeatures(plan.schema, expected);
+  if (!order.ok()) {
+    const bool has_extra = plan.schema.feature_set() == expected.feature_set() &&
+                           std::ssize(plan.numbers) >= expected.numbers_size() &&
+                           std::ssize(plan.texts) >= expected.texts_size();
+    if (has_extra) {
+      advice =
+          "; name a column of labels with --label-column, or leave columns out with --set "
+          "csv.ignore_columns=A,B";
+    }
+    return InvalidArgument("{}{}", MessageOf(order.status()), advice);
+  }
+  if (plan.computed != nullptr) return absl::OkStatus();
+  plan.numbers = Reordered(plan.numbers, order->numbers);
+  plan.texts = Reordered(plan.texts, order->texts);
+  plan.schema = expected;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -139,35 +193,30 @@ absl::StatusOr<ColumnPlan> PlanColumns(const TextRow& header, const std::vector<
   }
   ColumnPlan plan;
   RETURN_IF_ERROR(FindFields(columns, header, sample, options, plan));
-  if (const FeatureSet* set =
-          FeatureSetOf(columns, expected != nullptr ? expected->feature_set() : asked)) {
+  const std::string_view wanted = expected != nullptr ? expected->feature_set() : asked;
+  const FeatureSet* wanted_set = FindFeatureSet(wanted).value_or(nullptr);
+  std::string advice;
+  if (const FeatureSet* set = FeatureSetOf(columns, wanted)) {
     plan.schema = set->Schema();
     for (const auto& name : plan.schema.numbers())
       plan.numbers.push_back(columns.at(FoldName(name)));
+  } else if (wanted_set == nullptr || wanted_set->has_packets) {
+    RETURN_IF_ERROR(ChooseFeatures(columns, header, sample, options, expected, plan));
+  } else if (const std::vector<std::string> lacking = LackedByCounters(plan); lacking.empty()) {
+    PlanCounters(*wanted_set, plan);
   } else {
     RETURN_IF_ERROR(ChooseFeatures(columns, header, sample, options, expected, plan));
+    advice = fmt::format("; to give {}, the table also needs {}", wanted, QuoteSome(lacking));
   }
-  if (!asked.empty() && plan.schema.feature_set() != asked)
-    return InvalidArgument("the table gives {}, not {}", DescribeSchema(plan.schema), Quote(asked));
+  if (!asked.empty() && plan.schema.feature_set() != asked) {
+    return InvalidArgument("the table gives {}, not {}{}", DescribeSchema(plan.schema),
+                           Quote(asked), advice);
+  }
   if (plan.texts.size() > kMaxTextFeatures) {
     return InvalidArgument("it has {} text columns, over the limit of {}", plan.texts.size(),
                            kMaxTextFeatures);
   }
-  if (expected == nullptr) return plan;
-
-  const absl::StatusOr<FeatureOrder> order = MatchFeatures(plan.schema, *expected);
-  if (!order.ok()) {
-    const bool has_extra = plan.schema.feature_set() == expected->feature_set() &&
-                           std::ssize(plan.numbers) >= expected->numbers_size() &&
-                           std::ssize(plan.texts) >= expected->texts_size();
-    return InvalidArgument("{}{}", MessageOf(order.status()),
-                           has_extra ? "; name a column of labels with --label-column, or leave "
-                                       "columns out with --set csv.ignore_columns=A,B"
-                                     : "");
-  }
-  plan.numbers = Reordered(plan.numbers, order->numbers);
-  plan.texts = Reordered(plan.texts, order->texts);
-  plan.schema = *expected;
+  if (expected != nullptr) RETURN_IF_ERROR(OrderAs(*expected, advice, plan));
   return plan;
 }
 

@@ -10,6 +10,7 @@
 
 #include "driftgate/v1/flow.pb.h"
 #include "lib/base/status.h"
+#include "lib/flow/feature_sets.h"
 #include "lib/ingest/tables/column_names.h"
 #include "lib/ingest/tables/options.h"
 
@@ -17,6 +18,8 @@ namespace driftgate {
 
 struct ColumnPlan {
   v1::FeatureSchema schema;
+  // Set if the features are worked out from each flow's counters, whose columns `numbers` then has.
+  const FeatureSet* computed = nullptr;
   // The column of each feature.
   std::vector<size_t> numbers;
   std::vector<size_t> texts;

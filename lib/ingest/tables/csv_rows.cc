@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
 #include <csv.h>
 
 #include "lib/base/text.h"
@@ -184,11 +185,24 @@ std::string_view WholeLinesOf(const ByteStream& stream) {
 }
 
 absl::Status RequireText(std::string_view head) {
-  if (head.substr(0, 4096).find('\0') == std::string_view::npos) return absl::OkStatus();
+  head = head.substr(0, 4096);
+  const size_t nul = head.find('\0');
+  if (nul == std::string_view::npos) return absl::OkStatus();
   if (head.starts_with("PK\x03\x04")) {
     return InvalidArgument("it is a zip archive or a workbook; unpack it or save it as CSV");
   }
-  return InvalidArgument("it is binary or UTF-16, not UTF-8 text; save it as UTF-8");
+  const auto is_control = [](char byte) {
+    return byte != '\0' && absl::ascii_iscntrl(byte) && !absl::ascii_isspace(byte);
+  };
+  const bool has_mark = head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff");
+  if (!has_mark && 50 * std::ranges::count_if(head, is_control) > std::ssize(head))
+    return InvalidArgument("it is binary, and no capture, export or archive that driftgate knows");
+  // In UTF-16, every other byte of ASCII text is a NUL.
+  const bool alternates =
+      nul < 2 && head.size() > 4 && head[nul + 1] != '\0' && head[nul + 2] == '\0';
+  if (has_mark || alternates) return InvalidArgument("it is UTF-16 text; save it as UTF-8");
+  return InvalidArgument("line {} has a NUL byte; take those out with tr -d '\\0'",
+                         1 + std::ranges::count(head.substr(0, nul), '\n'));
 }
 
 }  // namespace driftgate

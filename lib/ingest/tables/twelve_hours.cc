@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <vector>
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
@@ -26,6 +27,17 @@ int DoubtfulHour(std::string_view cell) {
 }
 
 }  // namespace
+
+bool LeavesHalfOfDayOpen(std::span<const std::string_view> cells) {
+  std::vector<int> hours;
+  for (const std::string_view cell : cells) {
+    // Those who drop AM and PM write dates such as 14/7/2017.
+    if (cell.find('/') > 2 || DoubtfulHour(cell) == 0) return false;
+    hours.push_back(DoubtfulHour(cell));
+  }
+  const auto passes_noon = [](int hour, int next) { return hour == 12 && next == 1; };
+  return !hours.empty() && std::ranges::adjacent_find(hours, passes_noon) == hours.end();
+}
 
 void TwelveHourClock::Observe(std::string_view cell) {
   ruled_out_ = ruled_out_ || DoubtfulHour(cell) == 0;

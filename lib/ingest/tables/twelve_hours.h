@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -31,5 +32,8 @@ class TwelveHourClock {
   // Positive while the rows have mostly come in order of time.
   int64_t order_ = 0;
 };
+
+// Whether a column's first `cells` could be from such a clock, with no run through noon to tell.
+bool LeavesHalfOfDayOpen(std::span<const std::string_view> cells);
 
 }  // namespace driftgate
