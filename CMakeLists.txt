@@ -46,6 +46,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(archive REQUIRED IMPORTED_TARGET libarchive)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(maxminddb REQUIRED IMPORTED_TARGET libmaxminddb)
 pkg_check_modules(nats REQUIRED IMPORTED_TARGET libnats)
 pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
 pkg_check_modules(psl REQUIRED IMPORTED_TARGET libpsl)
@@ -83,7 +84,7 @@ endfunction()
 
 add_subdirectory(proto)
 # Each folder may use only those before it.
-foreach(folder base flow capture ingest activity model detect drift gate store sensor access history registry
+foreach(folder base flow capture ingest activity intel model detect drift gate store sensor access history registry
                incident labels learn adapt fleet runtime features doctor config study)
   add_subdirectory(lib/${folder})
 endforeach()

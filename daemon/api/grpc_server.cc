@@ -124,7 +124,7 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ApiAddresses
   auto& services = server->services_;
   for (const auto make :
        {MakeAdminService, MakeAlertService, MakeAnalystService, MakeAnswerService,
-        MakeHistoryService, MakeIncidentService, MakeLabelService, MakeModelService})
+        MakeHistoryService, MakeIncidentService, MakeIndicatorService, MakeLabelService, MakeModelService})
     services.push_back(make(backend));
 
   grpc::ServerBuilder builder;

@@ -1,6 +1,7 @@
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
 #include "daemon/roles/history_keeper.h"
+#include "daemon/roles/intel_keeper.h"
 #include "daemon/roles/learner_keeper.h"
 #include "driftgate/v1/history_service.grpc.pb.h"
 #include "lib/history/activity_filter.h"
@@ -20,6 +21,8 @@ class HistoryService final : public GuardedService<v1::HistoryService> {
       ASSIGN_OR_RETURN(*response, search.List(*request, size));
       for (v1::Activity& activity : *response->mutable_activities())
         backend().learner->Describe(activity);
+      const std::shared_ptr<const Directory> directory = backend().intel.directory();
+      for (v1::Activity& activity : *response->mutable_activities()) directory->Describe(activity);
       return absl::OkStatus();
     };
     return Search(context, *request, request->page_token().empty(), list, *response);

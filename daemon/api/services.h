@@ -17,11 +17,13 @@
 namespace driftgate {
 
 class HistoryKeeper;
+class IntelKeeper;
 class LearnerKeeper;
 
 // What the services work on. It must outlive them.
 struct Backend {
   Access& access;
+  IntelKeeper& intel;
   Coordinator& coordinator;
   IncidentKeeper& incidents;
   Sensor& sensor;
@@ -40,6 +42,7 @@ std::unique_ptr<grpc::Service> MakeAnswerService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeModelService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAlertService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeIncidentService(const Backend& backend);
+std::unique_ptr<grpc::Service> MakeIndicatorService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeHistoryService(const Backend& backend);
 std::unique_ptr<grpc::Service> MakeAdminService(const Backend& backend);
 

@@ -28,10 +28,9 @@ absl::Status PurgeBundle(const NatsBucket& bucket, const std::string& sha256) {
   return bucket.Purge(PartKey(sha256, "*"));
 }
 
-absl::Status ContinueDownload(const NatsBucket& bucket, const internal::BundleDigest& digest,
+absl::Status ContinueDownload(const NatsBucket& bucket, const std::string& sha256, size_t size,
                               std::string& bytes) {
   const auto turn_ends = std::chrono::steady_clock::now() + kDownloadTurn;
-  const auto size = static_cast<size_t>(digest.model().size_bytes());
   const absl::StatusOr<NatsBucket> parts = bucket.ForValuesOf(kPartBytes);
   if (!parts.ok()) return absl::UnavailableError(parts.status().message());
   for (const size_t before = bytes.size(); bytes.size() < size;) {
@@ -39,12 +38,12 @@ absl::Status ContinueDownload(const NatsBucket& bucket, const internal::BundleDi
       return absl::DeadlineExceededError("its bundle is on its way");
     const size_t number = bytes.size() / kPartBytes;
     ASSIGN_OR_RETURN(const std::optional<NatsBucket::Entry> part,
-                     parts->Get(PartKey(digest.sha256(), number)));
+                     parts->Get(PartKey(sha256, number)));
     if (!part) return InvalidArgument("part {} of its bundle is missing", number);
     bytes += part->value;
     if (part->value.size() != kPartBytes) break;
   }
-  if (Sha256(bytes) != digest.sha256())
+  if (Sha256(bytes) != sha256)
     return InvalidArgument("its bundle is not the one that was signed: it is forged or damaged");
   return absl::OkStatus();
 }

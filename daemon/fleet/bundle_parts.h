@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "driftgate/internal/fleet.pb.h"
 #include "lib/fleet/nats.h"
 
 namespace driftgate {
@@ -15,8 +14,8 @@ absl::Status PurgeBundle(const NatsBucket& bucket, const std::string& sha256);
 
 // Adds parts to `bytes` until they are the whole bundle. Fails with DeadlineExceeded if that takes
 // more than a moment: call it again with the same `bytes`, as after a failure of NATS. Fails with
-// InvalidArgument unless the parts make up the very bytes that `digest` names.
-absl::Status ContinueDownload(const NatsBucket& bucket, const internal::BundleDigest& digest,
+// InvalidArgument unless the parts make up the very bytes that `sha256` names.
+absl::Status ContinueDownload(const NatsBucket& bucket, const std::string& sha256, size_t size,
                               std::string& bytes);
 
 }  // namespace driftgate

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/fleet/bundle_parts.h"
+#include "daemon/fleet/indicator_delivery.h"
 
 namespace driftgate {
 namespace {
@@ -17,6 +18,7 @@ constexpr Duration kReissueInterval = std::chrono::minutes(1);
 std::set<std::string> DigestsIn(const internal::Order& order) {
   std::set<std::string> digests;
   for (const internal::BundleDigest& digest : order.bundles()) digests.insert(digest.sha256());
+  for (const internal::IndicatorDigest& list : order.indicators()) digests.insert(list.sha256());
   return digests;
 }
 
@@ -147,6 +149,11 @@ absl::Status CoordinatorLink::Publish(const NatsBucket& bucket) {
     if (uploaded_.contains(digest.sha256())) continue;
     maybe_uploaded_.insert(digest.sha256());
     RETURN_IF_ERROR(UploadBundle(bucket, digest.sha256(), writer_.BundleOf(digest)));
+  }
+  for (const internal::IndicatorDigest& list : order.indicators()) {
+    if (uploaded_.contains(list.sha256())) continue;
+    maybe_uploaded_.insert(list.sha256());
+    RETURN_IF_ERROR(UploadIndicators(bucket, list.sha256(), coordinator_));
   }
   published_ = key_.Sign(order);
   issued_ = checked_ = std::chrono::steady_clock::now();

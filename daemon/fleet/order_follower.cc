@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "daemon/fleet/bundle_parts.h"
+#include "daemon/fleet/indicator_delivery.h"
 #include "daemon/sources/source_plan.h"
 #include "lib/base/codec.h"
 #include "lib/fleet/rollout.h"
@@ -36,6 +37,8 @@ absl::Status OrderFollower::Follow(const std::string& signed_order, const NatsBu
       return std::ranges::count(order.bundles(), entry.first, &internal::BundleDigest::sha256) == 0;
     });
     ASSIGN_OR_RETURN(const bool stored, Take(order, &bucket));
+    // Last, so that no list holds up a rollback.
+    RETURN_IF_ERROR(FollowIndicators(order, bucket, keeper_, list_downloads_));
     last_signed_ = stored ? signed_order : "";
     return absl::OkStatus();
   };
@@ -132,7 +135,7 @@ absl::StatusOr<ModelPtr> OrderFollower::Fetch(const internal::BundleDigest& dige
   if (!bytes || Sha256(*bytes) != digest.sha256()) {
     if (bucket == nullptr) return InvalidArgument("its bundle is damaged");
     std::string& arrived = downloads_[digest.sha256()];
-    RETURN_IF_ERROR(ContinueDownload(*bucket, digest, arrived));
+    RETURN_IF_ERROR(ContinueDownload(*bucket, digest.sha256(), digest.model().size_bytes(), arrived));
     bytes = arrived;
   }
   return Model::FromBytes(*std::move(bytes));

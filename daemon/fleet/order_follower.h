@@ -56,6 +56,7 @@ class OrderFollower {
   // Of an order that is being taken: its features, and what has come of its bundles, by digest.
   std::optional<v1::FeatureSchema> arriving_;
   std::map<std::string, std::string> downloads_;
+  std::map<std::string, std::string> list_downloads_;
 
   mutable std::mutex mutex_;
   // Guarded by `mutex_`.

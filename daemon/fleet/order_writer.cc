@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "daemon/fleet/indicator_delivery.h"
 #include "lib/base/codec.h"
 #include "lib/learn/learner_table.h"
 
@@ -73,6 +74,7 @@ absl::StatusOr<Stage> OrderWriter::Draft(const Tables& tables, const Controller&
     ASSIGN_OR_RETURN(const Held* named, Hold(version, tables.registry));
     *order.add_bundles() = named->digest;
   }
+  NameIndicators(tables, order);
   for (v1::Suppression& suppression : tables.alerts.InForce(now)) {
     suppression.clear_reason();
     suppression.clear_author();

@@ -90,10 +90,12 @@ absl::StatusOr<std::unique_ptr<Message>> RequestMessage(const RoutedRequest& rou
   return message;
 }
 
-void Upload(std::string_view file, v1::ImportModelRequest& request, GenericCall& call) {
+void Upload(std::string_view file, Message& request, GenericCall& call) {
+  const auto* const field = request.GetDescriptor()->FindFieldByName("chunk");
   do {
-    request.set_chunk(std::string(file.substr(0, kUploadChunkBytes)));
-    file.remove_prefix(request.chunk().size());
+    const std::string_view chunk = file.substr(0, kUploadChunkBytes);
+    request.GetReflection()->SetString(&request, field, std::string(chunk));
+    file.remove_prefix(chunk.size());
     call.Write(request, /*is_last=*/file.empty());
     request.Clear();
   } while (!file.empty());
@@ -181,7 +183,7 @@ class Gateway final : public HttpHandler {
     ASSIGN_OR_RETURN(const std::unique_ptr<Message> message, RequestMessage(routed, request.body));
     GenericCall call(channel_, GrpcPath(routed.route->rpc()), request.authorization);
     if (routed.route->form == Form::kUpload) {
-      Upload(request.body, dynamic_cast<v1::ImportModelRequest&>(*message), call);
+      Upload(request.body, *message, call);
     } else {
       call.Write(*message, /*is_last=*/true);
     }

@@ -13,6 +13,7 @@
 #include "driftgate/v1/flow_service.pb.h"
 #include "driftgate/v1/history_service.pb.h"
 #include "driftgate/v1/incident_service.pb.h"
+#include "driftgate/v1/indicator_service.pb.h"
 #include "driftgate/v1/label_service.pb.h"
 #include "driftgate/v1/model_service.pb.h"
 #include "lib/base/text.h"
@@ -73,6 +74,10 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/v1/incidents/{id}/assign", "IncidentService.AssignIncident"},
     {"POST", "/v1/incidents/{id}/note", "IncidentService.NoteIncident"},
 
+    {"GET", "/v1/indicators", "IndicatorService.ListIndicatorLists"},
+    {"POST", "/v1/indicators", "IndicatorService.ImportIndicators", Form::kUpload},
+    {"POST", "/v1/indicators/{id}/end", "IndicatorService.EndIndicatorList"},
+
     {"GET", "/v1/activities", "HistoryService.ListActivities"},
     {"GET", "/v1/activities/hours", "HistoryService.ListActivityHours"},
 
@@ -117,6 +122,7 @@ const google::protobuf::MethodDescriptor& Route::rpc() const {
                                       v1::ScoreFlowsRequest::descriptor(),
                                       v1::ActivityHour::descriptor(),
                                       v1::Probe::descriptor(),
+                                      v1::IndicatorList::descriptor(),
                                       v1::ActionResult::descriptor(),
                                       v1::GetIncidentRequest::descriptor()};
   const auto* found =

@@ -9,6 +9,7 @@
 #include "daemon/fleet/coordinator_link.h"
 #include "daemon/fleet/sensor_link.h"
 #include "daemon/roles/history_keeper.h"
+#include "daemon/roles/intel_keeper.h"
 #include "daemon/roles/learner_keeper.h"
 #include "lib/base/state_files.h"
 #include "lib/base/text.h"
@@ -33,6 +34,7 @@ bool SteersTheLoop(std::string_view key) {
 
 bool SteersTheService(std::string_view key) {
   return IsIn(key, {"log_level", "api", "alerts", "events", "incidents", "problems"}) ||
+         key == "network.assets" || key == "network.owners" ||
          key.starts_with("history.max") || key.starts_with("fleet.canar");
 }
 
@@ -66,6 +68,7 @@ absl::Status CheckSettings(const Settings& settings) {
   RETURN_IF_ERROR(Listeners::CheckSettings(settings));
   ASSIGN_OR_RETURN(const std::vector<SourcePlan> plans, PlanSources(settings));
   RETURN_IF_ERROR(CheckRole(settings, !plans.empty()));
+  RETURN_IF_ERROR(LoadDirectory(settings.detection).status());
   if (settings.daemon.model.empty()) return absl::OkStatus();
   ASSIGN_OR_RETURN(const ModelPtr model, Model::FromFile(settings.daemon.model));
   return CheckSourcesFit(settings, model->schema());
@@ -104,10 +107,14 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Settings& settings) 
   reading.input.sightings = true;
   ASSIGN_OR_RETURN(std::vector<SourcePlan> plans, PlanSources(reading));
   RETURN_IF_ERROR(CheckRole(settings, !plans.empty()));
+  ASSIGN_OR_RETURN(const auto directory, LoadDirectory(settings.detection));
   RETURN_IF_ERROR(daemon->Lock(addresses.socket_path));
   daemon->address_ = UnixAddress(addresses.socket_path);
   daemon->Configure();
   RETURN_IF_ERROR(daemon->StartHalves());
+  daemon->intel_ = std::make_unique<IntelKeeper>(settings.detection.home, *daemon->coordinator_, daemon->sensor_);
+  daemon->intel_->SetDirectory(directory);
+  daemon->intel_->Tick(WallTime());
   RETURN_IF_ERROR(daemon->StartServing(addresses, std::move(plans)));
   return daemon;
 }
@@ -208,7 +215,7 @@ absl::Status Daemon::Keep(Checkpoint& checkpoint, Durability durability) {
 
 absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<SourcePlan> plans) {
   const auto sync = [this] { return checkpointer_->Sync(); };
-  const Backend backend{access_,     *coordinator_,       *incidents_,
+  const Backend backend{access_, *intel_,     *coordinator_,       *incidents_,
                         sensor_,     checkpointer_.get(), std::bind_front(&Daemon::Status, this),
                         store_path_, history_.get(),      learner_.get()};
   // A sensor's come with its deployment.
@@ -255,11 +262,13 @@ void Daemon::OfferFirstSchema() {
 
 absl::Status Daemon::Reload(const Settings& next) {
   RETURN_IF_ERROR(CheckFleetOptions(next.fleet));
+  ASSIGN_OR_RETURN(const auto directory, LoadDirectory(next.detection));
   Settings taken = settings_;
   std::vector<std::string> applied = taken.Take(next, SteersTheLoop);
   if (!applied.empty()) RETURN_IF_ERROR(coordinator_->Reconfigure(taken.loop));
   std::ranges::move(taken.Take(next, SteersTheService), std::back_inserter(applied));
   settings_ = taken;
+  intel_->SetDirectory(directory);
   Configure();
   listeners_->RenewCertificate();
 
@@ -321,6 +330,7 @@ absl::Status Daemon::CheckListeners() { return listeners_->Check(); }
 void Daemon::Tick(Time now) {
   listeners_->RenewCertificate();
   incidents_->Tick(now);
+  intel_->Tick(now);
   // The coordinator reports a failing store itself.
   if (learner_) learner_->Step().IgnoreError();
   if (coordinator_link_) {

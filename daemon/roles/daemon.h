@@ -19,6 +19,7 @@ namespace driftgate {
 struct ApiAddresses;
 class CoordinatorLink;
 class HistoryKeeper;
+class IntelKeeper;
 class LearnerKeeper;
 class Lease;
 class Listeners;
@@ -94,6 +95,7 @@ class Daemon {
   std::unique_ptr<Lease> lease_;
   std::unique_ptr<Coordinator> coordinator_;
   std::unique_ptr<IncidentKeeper> incidents_;
+  std::unique_ptr<IntelKeeper> intel_;
   // These two are null in a fleet's sensor.
   std::unique_ptr<LearnerKeeper> learner_;
   std::unique_ptr<HistoryKeeper> history_;

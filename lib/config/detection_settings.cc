@@ -8,6 +8,10 @@ std::vector<Setting> DescribeDetection(Settings& s) {
       {"network.home", Texts(detection.home),
        "The site's own networks, such as [\"10.0.0.0/8\"]; if empty, the private ranges and what "
        "the input marks as local."},
+      {"network.assets", Text(detection.assets_path),
+       "A CSV file of hosts' names and roles, with the header address,name,role."},
+      {"network.owners", Text(detection.owners_path),
+       "A MaxMind-format file that names each address's owner, such as GeoLite2-ASN.mmdb."},
       {"network.max_activities", Whole(detection.max_activities, 1024, 100 * kMillion),
        "The most activities that are remembered; allow about 200 for each home host."},
 

@@ -1,3 +1,3 @@
 driftgate_library(detect
   FOLDERS ${CMAKE_CURRENT_SOURCE_DIR} behaviours
-  USES driftgate_activity driftgate_model)
+  USES driftgate_intel driftgate_model)

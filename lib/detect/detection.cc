@@ -2,6 +2,8 @@
 
 #include "lib/activity/hour_tally.h"
 #include "lib/base/text.h"
+#include "lib/detect/excuses.h"
+#include "lib/intel/directory.h"
 
 namespace driftgate {
 namespace {
@@ -27,6 +29,10 @@ v1::Finding ToProto(const Kind& kind, const Finding& finding) {
   if (summary.starts_with("about ")) summary[0] = 'A';
   message.set_severity(finding.severity);
   message.set_id(fmt::format("{:016x}", Mix(finding.key.Fingerprint() ^ StableHash(kind.name))));
+  if (!finding.indicator.empty()) {
+    message.set_indicator(finding.indicator);
+    message.set_indicator_source(finding.indicator_source);
+  }
   v1::FindingEvidence& evidence = *message.mutable_evidence();
   if (finding.activity) evidence.set_activity_id(finding.activity->Id());
   evidence.set_servers(finding.servers);
@@ -34,6 +40,10 @@ v1::Finding ToProto(const Kind& kind, const Finding& finding) {
   if (finding.other_hosts) evidence.set_other_hosts(*finding.other_hosts);
   evidence.mutable_gaps()->Add(finding.gaps.begin(), finding.gaps.end());
   return message;
+}
+
+std::optional<Finding> OnName(Detector& detector, const NameSighting& name) {
+  return name.source == v1::NAME_SOURCE_DNS ? detector.OnLookup(name) : detector.OnServerName(name);
 }
 
 }  // namespace
@@ -118,6 +128,7 @@ const Kind* Detection::RunBehaviours(Judged& flow) {
 void Detection::Take(const Kind& kind, Finding finding, Judged& flow) {
   if (flow.benign && !kind.outranks_answers) return;
   finding.activity = flow.seen.key;
+  Excuse(kind, flow.seen.flow, options_, finding);
   // Nobody here can act on a host that is not at home.
   if (flow.seen.flow.direction == Direction::kTransit)
     finding.severity = std::min(finding.severity, v1::SEVERITY_LOW);
@@ -137,15 +148,15 @@ void Detection::OnSighting(const Sighting& sighting, const BatchHooks& hooks) {
   const auto* const alert = std::get_if<SignatureAlert>(&sighting.what);
   if (name != nullptr) {
     activities_.Add(*name);
-    if (name->source != v1::NAME_SOURCE_DNS || name->client.empty()) return;
+    if (name->client.empty()) return;
   }
   for (size_t i = 0; i < detectors_.size(); ++i) {
     std::optional<Finding> finding =
-        name != nullptr ? detectors_[i]->OnLookup(*name) : detectors_[i]->OnSignature(*alert);
+        name != nullptr ? OnName(*detectors_[i], *name) : detectors_[i]->OnSignature(*alert);
     if (!finding) continue;
     const FlowRecord record = name == nullptr ? alert->flow
                                               : FlowRecord{.src_ip = name->client,
-                                                           .dest_ip = name->resolver,
+                                                           .dest_ip = finding->peer.empty() ? name->resolver : finding->peer,
                                                            .dest_port = finding->port,
                                                            .start = name->time};
     const Kind& kind = Kinds()[i];
@@ -193,6 +204,10 @@ std::vector<internal::Report> Detection::TakeReports() {
     internal::Report& report = reports.emplace_back();
     report.set_host(finding.host.ToString());
     *report.mutable_finding() = ToProto(*waiting.kind, finding);
+    if (options_.directory != nullptr) {
+      report.set_host_name(std::string(options_.directory->assets.NameOf(finding.host)));
+      options_.directory->Describe(*report.mutable_finding());
+    }
     *report.mutable_time() = driftgate::ToProto(waiting.time);
     v1::Alert& example = *report.mutable_example() = std::move(waiting.example);
     example.set_dest_hosts(static_cast<int>(std::min(finding.servers, kMostDistinct)));

@@ -52,6 +52,14 @@ class Detection {
   // For each flow of the last batch, the fingerprint of its activity, or 0.
   const std::vector<uint64_t>& activities() const { return batch_activities_; }
 
+  // These return what they replace.
+  auto SetIndicators(std::shared_ptr<const IndicatorSet> indicators) {
+    return std::exchange(options_.indicators, std::move(indicators));
+  }
+  auto SetDirectory(std::shared_ptr<const Directory> directory) {
+    return std::exchange(options_.directory, std::move(directory));
+  }
+
   // What must be stored for a restart to change nothing.
   StateTables& tables() { return tables_; }
 
@@ -99,7 +107,7 @@ class Detection {
   // Returns the report's example if it has yet to be filled in.
   v1::Alert* Report(const Kind& kind, Finding finding, Time time);
 
-  const DetectionOptions options_;
+  DetectionOptions options_;
   const HomeNetworks home_;
   StateTables tables_;
   Activities activities_;

@@ -34,6 +34,8 @@ struct Finding {
   int64_t ports = 1;
   std::optional<int64_t> other_hosts;
   std::vector<double> gaps;
+  std::string indicator;
+  std::string indicator_source;
   // That of its latest flow, which Detection sets.
   std::optional<StateKey> activity;
   // One plain sentence with the numbers. Most findings are replaced before anyone asks for it, so
@@ -67,6 +69,8 @@ class Detector {
   // After every detector's OnFlow, if a model or an analyst takes the flow for an attack.
   virtual std::optional<Finding> OnAccusal(const Observation&, Accuser) { return std::nullopt; }
   virtual std::optional<Finding> OnLookup(const NameSighting&) { return std::nullopt; }
+  // The name that a client asked a server for, in TLS or HTTP.
+  virtual std::optional<Finding> OnServerName(const NameSighting&) { return std::nullopt; }
   virtual std::optional<Finding> OnSignature(const SignatureAlert&) { return std::nullopt; }
 };
 
@@ -92,6 +96,7 @@ std::unique_ptr<Detector> MakeDetector(const DetectorContext& context) {
   return std::make_unique<T>(context);
 }
 
+inline constexpr std::string_view kIndicatorKindName = "indicator";
 inline constexpr std::string_view kModelKind = "model";
 inline constexpr std::string_view kAnswerKind = "answer";
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -9,12 +10,21 @@
 
 namespace driftgate {
 
+struct Directory;
+class IndicatorSet;
+
 struct DetectionOptions {
   // Networks such as 10.0.0.0/8. If there are none: the private ranges, and what the input marks as
   // local.
   std::vector<std::string> home;
   // The most activities that are remembered. Every other table is sized in proportion.
   int max_activities = 1 << 18;
+  // The files that `directory` is to be read from, if any.
+  std::string assets_path;
+  std::string owners_path;
+  // No settings. Either may be null, and may be replaced between two flows.
+  std::shared_ptr<const Directory> directory;
+  std::shared_ptr<const IndicatorSet> indicators;
 
   // Addresses that fail on one port, and ports that fail on one address.
   int sweep_addresses = 20;

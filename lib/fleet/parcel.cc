@@ -116,7 +116,7 @@ absl::Status CheckReport(internal::Report& report, const std::string& run,
     return InvalidArgument("a finding's host or peer is not an address");
   ASSIGN_OR_RETURN(const Kind* kind, FindKind(finding.kind()));
   if (!IsWithin(finding.severity(), v1::SEVERITY_INFO, v1::SEVERITY_HIGH) ||
-      finding.ByteSizeLong() > kMaxFindingBytes)
+      finding.ByteSizeLong() + report.host_name().size() > kMaxFindingBytes)
     return InvalidArgument("a finding has no severity, or is over {} bytes", kMaxFindingBytes);
   if (!IsTime(report.time()) || !IsTime(finding.first_seen()) || !IsTime(finding.last_seen()))
     return InvalidArgument("a finding's times are out of range");

@@ -87,6 +87,7 @@ Json ToEve(const v1::Alert& alert) {
                        {"host", news.host()},
                        {"severity", EnumName(news.severity())},
                        {"change", EnumName(news.change())}};
+    if (news.has_host_name()) own["incident"]["host_name"] = news.host_name();
     own["finding"] = ToJson(news.finding());
   }
   if (alert.id() != 0) own["alert_id"] = alert.id();

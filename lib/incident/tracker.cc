@@ -110,6 +110,7 @@ v1::Alert MakeAlert(const internal::Report& report, const v1::Finding& finding,
   v1::IncidentNews& news = *alert.mutable_incident();
   news.set_id(incident.id());
   news.set_host(incident.host());
+  if (incident.has_host_name()) news.set_host_name(incident.host_name());
   news.set_severity(incident.severity());
   news.set_change(change);
   *news.mutable_time() = report.time();
@@ -148,6 +149,7 @@ std::optional<v1::Alert> IncidentTracker::Add(const internal::Report& report, Ti
   entry->last_news = now;
   v1::Incident& incident = entry->incident;
   changed_.insert(incident.id());
+  if (!report.host_name().empty()) incident.set_host_name(report.host_name());
   v1::Finding finding = report.finding();
   finding.set_severity(WithinBudget(report, incident));
   if (const std::string_view technique = FindKind(finding.kind()).value()->technique;

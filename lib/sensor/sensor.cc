@@ -93,6 +93,17 @@ void Sensor::SetSuppressions(const std::vector<Suppression>& suppressions) {
   judge_.SetSuppressions(suppressions);
 }
 
+// The old ones are released after the lock, as the argument goes out of scope.
+void Sensor::SetIndicators(std::shared_ptr<const IndicatorSet> indicators) {
+  const std::lock_guard lock(mutex_);
+  indicators = judge_.detection().SetIndicators(std::move(indicators));
+}
+
+void Sensor::SetDirectory(std::shared_ptr<const Directory> directory) {
+  const std::lock_guard lock(mutex_);
+  directory = judge_.detection().SetDirectory(std::move(directory));
+}
+
 void Sensor::Score(const FlowBatch& batch, const BatchOrigin& origin, Time now,
                    BatchVerdicts& verdicts) {
   const Deployment models = deployment();

@@ -76,6 +76,9 @@ class Sensor {
   // Answers and the activity model. They take effect from the next batch.
   void Learn(std::shared_ptr<const Knowledge> knowledge);
   void SetSuppressions(const std::vector<Suppression>& suppressions);
+  // See DetectionOptions.
+  void SetIndicators(std::shared_ptr<const IndicatorSet> indicators);
+  void SetDirectory(std::shared_ptr<const Directory> directory);
   // See AlertGroups::SetSpan.
   void SetAlertSpan(Duration span) { alert_groups_.SetSpan(span); }
 

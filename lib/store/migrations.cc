@@ -258,6 +258,13 @@ constexpr const char* kToFormat3 = R"sql(
     incident BLOB NOT NULL     -- Incident
   ) STRICT;
   CREATE INDEX incidents_by_urgency ON incidents (active, severity, last_seen, id);
+  CREATE TABLE indicator_lists (
+    id INTEGER PRIMARY KEY,
+    source TEXT NOT NULL UNIQUE,
+    list BLOB NOT NULL,        -- IndicatorList
+    sha256 BLOB NOT NULL,      -- Of `indicators`. Both are empty once the list has ended
+    indicators BLOB NOT NULL   -- Indicators, in a Zstandard frame
+  ) STRICT;
   -- The last alert that each output has written.
   CREATE TABLE output_places (
     name TEXT PRIMARY KEY,

@@ -2,6 +2,7 @@
 
 #include "driftgate/v1/history_service.grpc.pb.h"
 #include "lib/detect/wording.h"
+#include "lib/incident/incident.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/client.h"
 #include "tools/cli/output.h"
@@ -15,8 +16,9 @@ std::string ActivityList(const google::protobuf::RepeatedPtrField<v1::Activity>&
   Table table({"Host", "Direction", "Peer", "Name", "Service", "Flows", "Failed", "Bytes",
                "First seen", "Last seen", "Id"});
   for (const v1::Activity& activity : activities) {
-    table.Add({activity.host(), activity.direction(),
-               activity.has_peer() ? activity.peer() : "many",
+    const std::string owner = activity.has_peer_owner() ? ", " + activity.peer_owner() : "";
+    table.Add({HostWords(activity), activity.direction(),
+               activity.has_peer() ? activity.peer() + owner : "many",
                activity.has_name() ? activity.name() : "-",
                activity.has_proto() ? PortWords(activity.port(), activity.proto()) : "-",
                NumberWords(activity.flows()), NumberWords(activity.failed_flows()),

@@ -107,6 +107,7 @@ void AddInitCommand(CLI::App& app, Cli& cli);
 void AddDoctorCommand(CLI::App& app, Cli& cli);
 void AddHuntCommand(CLI::App& app, Cli& cli);
 void AddIncidentsCommand(CLI::App& app, Cli& cli);
+void AddIndicatorsCommand(CLI::App& app, Cli& cli);
 void AddActivitiesCommand(CLI::App& app, Cli& cli);
 void AddFlowsCommand(CLI::App& app, Cli& cli);
 void AddTrainCommand(CLI::App& app, Cli& cli);

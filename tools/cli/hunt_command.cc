@@ -4,6 +4,7 @@
 #include "lib/study/hunt.h"
 #include "tools/cli/flow_input.h"
 #include "tools/cli/incident_text.h"
+#include "tools/cli/intel_input.h"
 #include "tools/report/hunt_page.h"
 
 namespace driftgate {
@@ -44,19 +45,21 @@ std::string HuntText(const HuntResult& result) {
 
 struct HuntCommand {
   FlowInput input;
+  IntelInput intel;
   std::string model_path;
   std::string verdicts_path;
   std::string report_path;
 
   absl::Status Run(const Cli& cli) {
-    ASSIGN_OR_RETURN(const Settings settings, cli.LoadSettings());
+    ASSIGN_OR_RETURN(Settings settings, cli.LoadSettings());
+    RETURN_IF_ERROR(intel.Load(settings.detection));
     VersionedModel model;
     if (!model_path.empty()) {
       model.version = 1;
       ASSIGN_OR_RETURN(model.model, Model::FromFile(model_path));
     }
     RETURN_IF_ERROR(Open(settings.input, model));
-    RETURN_IF_ERROR(input.RefuseOverwriting({verdicts_path, report_path}, {model_path}));
+    RETURN_IF_ERROR(input.RefuseOverwriting({verdicts_path, report_path}, intel.Files(settings.detection, {model_path})));
     ASSIGN_OR_RETURN(OutputFile report, OutputFile::Create(report_path));
     std::unique_ptr<ByteSink> verdicts;
     if (!verdicts_path.empty()) {
@@ -111,6 +114,7 @@ struct HuntCommand {
                            .read_error = MessageOf(read)};
     run.AddFiles("Input", input.files());
     if (!model_path.empty()) run.AddFiles("Model", {model_path});
+    if (!intel.lists().empty()) run.AddFiles("Indicators", intel.lists());
     run.AddReadCounts(input.report());
     return run;
   }
@@ -129,6 +133,7 @@ void AddHuntCommand(CLI::App& app, Cli& cli) {
   state->input.IgnoreLabels();
   cli.AddSettingFlag(command, "--home", "network.home", "CIDR,...",
                      "The site's own networks [the private ranges]");
+  state->intel.Declare(command, cli);
   command.add_option("--model", state->model_path, "Also judges flows with this trained model")
       ->type_name("MODEL");
   command.add_option("--report", state->report_path, "Writes a page with each host's timeline")

@@ -6,6 +6,7 @@
 
 #include "lib/base/enum_name.h"
 #include "lib/base/text.h"
+#include "lib/incident/incident.h"
 #include "tools/cli/output.h"
 
 namespace driftgate {
@@ -35,7 +36,7 @@ std::string Hanging(const std::string& lead, const std::string& text) {
 
 std::string IncidentText(const v1::Incident& incident, bool whole) {
   std::string text = fmt::format(
-      "{}  {}  {} to {} UTC{}{}\n", Printable(incident.host()), EnumName(incident.severity()),
+      "{}  {}  {} to {} UTC{}{}\n", Printable(HostWords(incident)), EnumName(incident.severity()),
       ShortTime(incident.has_raised() ? incident.raised() : incident.opened()),
       ShortTime(incident.last_seen()), whole ? "  " + EnumName(incident.state()) : "",
       incident.has_owner() ? ", owned by " + Printable(incident.owner()) : "");
@@ -50,6 +51,7 @@ std::string IncidentText(const v1::Incident& incident, bool whole) {
         fmt::format("  {:<16} {:<7}", Printable(finding.kind()), EnumName(finding.severity()));
     text +=
         Hanging(lead, finding.summary() +
+ (finding.has_peer_owner() ? fmt::format(" {}: {}.", finding.peer(), finding.peer_owner()) : "") +
                           (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : "") +
                           (finding.has_sensor() ? " Seen by " + finding.sensor() + "." : ""));
   }

@@ -18,7 +18,7 @@ absl::StatusOr<T> AsFlag(const char* flag, const absl::StatusOr<T>& parsed) {
 std::string IncidentList(const google::protobuf::RepeatedPtrField<v1::Incident>& incidents) {
   Table table({"Id", "Host", "Severity", "State", "Owner", "Last seen", "Summary"});
   for (const v1::Incident& incident : incidents) {
-    table.Add({std::to_string(incident.id()), incident.host(), EnumName(incident.severity()),
+    table.Add({std::to_string(incident.id()), HostWords(incident), EnumName(incident.severity()),
                EnumName(incident.state()), incident.has_owner() ? incident.owner() : "-",
                ShortTime(incident.last_seen()), incident.summary()});
   }

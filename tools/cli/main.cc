@@ -51,7 +51,7 @@ int Main(int argc, char** argv) {
         AddReplayCommand,    AddSplitCommand,    AddStudyCommand,        AddSynthCommand,
         AddSettingsCommand,  AddStatusCommand,   AddSendCommand,         AddLabelsCommand,
         AddAnswersCommand,   AddLearningCommand, AddFindCommands,        AddModelsCommand,
-        AddProposalsCommand, AddActionCommands,  AddSuppressionCommands, AddTokenCommands,
+        AddProposalsCommand, AddActionCommands,  AddSuppressionCommands, AddIndicatorsCommand, AddTokenCommands,
         AddBackupCommands,   AddFleetCommands}) {
     add(app, cli);
   }

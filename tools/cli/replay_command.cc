@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/flow/feature_sets.h"
 #include "tools/cli/first_model.h"
+#include "tools/cli/intel_input.h"
 #include "tools/cli/replay_output.h"
 #include "tools/report/figures.h"
 #include "tools/report/replay_page.h"
@@ -12,6 +13,7 @@ namespace {
 
 struct ReplayCommand {
   FlowInput input;
+  IntelInput intel;
   std::string model_path;
   int64_t train_flows = 0;
   std::vector<std::string> policies;
@@ -26,6 +28,7 @@ struct ReplayCommand {
   absl::Status Run(const Cli& cli) {
     ASSIGN_OR_RETURN(Settings settings, cli.LoadSettings());
     RETURN_IF_ERROR(CheckUsage(settings));
+    RETURN_IF_ERROR(intel.Load(settings.detection));
     settings.loop.labels.input_delay_windows = label_delay;
     ASSIGN_OR_RETURN(ModelPtr first, OpenInputs(cli, settings));
     ASSIGN_OR_RETURN(OutputFile verdict_file, OutputFile::Create(verdicts_path));
@@ -130,7 +133,7 @@ struct ReplayCommand {
     options.sightings = true;
     RETURN_IF_ERROR(input.Open(options, model ? &model->schema() : nullptr));
     RETURN_IF_ERROR(input.RefuseOverwriting({out, verdicts_path, report_path},
-                                            {model_path, cli.config_path()}));
+                                            intel.Files(settings.detection, {model_path, cli.config_path()})));
     return model;
   }
 
@@ -138,6 +141,7 @@ struct ReplayCommand {
     report::Provenance run{
         .schema = input.schema(), .settings = settings.ToJson(), .defaults = Settings().ToJson()};
     run.AddFiles("Flows", input.files());
+    if (!intel.lists().empty()) run.AddFiles("Indicators", intel.lists());
     if (!input.rules_path().empty()) run.AddFiles("Label rules", {input.rules_path()});
     if (!model_path.empty()) {
       run.AddFiles("First model", {model_path});
@@ -194,6 +198,7 @@ void AddReplayCommand(CLI::App& app, Cli& cli) {
   cli.AddSettingFlag(command, "--seed", "seed", "N", "Seeds every draw [1]");
   cli.AddSettingFlag(command, "--home", "network.home", "CIDR,...",
                      "The site's own networks [the private ranges]");
+  state->intel.Declare(command, cli);
   command.add_option("--answer-delay", state->answer_delay,
                   "How late each answer about an activity comes, such as 1h or 3d [0]")
       ->type_name("DURATION");

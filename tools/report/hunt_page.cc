@@ -49,7 +49,7 @@ Html HostTimeline(const v1::Incident& incident, const HuntResult& result) {
                                               MinuteOf(FromProto(incident.raised())))
                                 : "It needs nobody, and is here for context.";
   return Markup(R"(<section id="incident-{}"><h2>{} {}</h2><p class="note">{}</p>{}</section>)",
-                std::to_string(incident.id()), incident.host(), SeverityBadge(incident.severity()),
+                std::to_string(incident.id()), HostWords(incident), SeverityBadge(incident.severity()),
                 since, rows);
 }
 
@@ -66,8 +66,8 @@ Html HuntPage(const HuntResult& result, const Provenance& run) {
     const bool drawn = rows.size() < kTimelinesShown;
     if (drawn) timelines += HostTimeline(incident, result);
     rows.push_back({drawn ? Markup(R"(<a href="#incident-{}">{}</a>)",
-                                   std::to_string(incident.id()), incident.host())
-                          : Html(incident.host()),
+                                   std::to_string(incident.id()), HostWords(incident))
+                          : Html(HostWords(incident)),
                     SeverityBadge(incident.severity()), incident.summary()});
   }
   if (!rows.empty()) body += Grid({"Host", "Severity", "What was seen"}, rows, /*prose=*/true);

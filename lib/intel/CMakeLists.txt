@@ -1,0 +1,3 @@
+driftgate_library(intel
+  USES driftgate_activity
+  PRIVATE driftgate_ingest PkgConfig::maxminddb PkgConfig::psl simdjson::simdjson)
