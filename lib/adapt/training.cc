@@ -92,6 +92,26 @@ absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstE
   return Seal(std::move(bundle), std::move(set), learner, seed);
 }
 
+absl::StatusOr<ModelPtr> BundleForeignModel(const v1::FeatureSchema& schema, ForeignModel model,
+                                            double threshold, FirstEvidence evidence, int per_class) {
+  // It has seen every row, so none can validate it.
+  std::ranges::move(evidence.validation, std::back_inserter(evidence.training));
+  TrainingSet set{};
+  for (internal::EvidenceRow& row : evidence.training) {
+    int64_t& kept = set.fresh[IsAttack(row) ? 1 : 0];
+    if (kept == per_class) continue;
+    ++kept;
+    set.training.push_back(std::move(row));
+  }
+  internal::ModelBundle bundle;
+  *bundle.mutable_schema() = schema;
+  *bundle.add_members() = std::move(model.member);
+  bundle.set_threshold(threshold);
+  *bundle.mutable_baseline() = MakeBaseline(MonitorProjection(set.training), evidence.traffic);
+  bundle.mutable_manifest()->set_own_preprocessing(true);
+  return Seal(std::move(bundle), std::move(set), {.name = model.library}, /*seed=*/0);
+}
+
 absl::StatusOr<ModelPtr> TrainNoveltyBaseline(const v1::FeatureSchema& schema,
                                               const TrafficSample& traffic, double alert_share,
                                               uint64_t seed) {

@@ -8,6 +8,7 @@
 #include "lib/adapt/collector.h"
 #include "lib/adapt/options.h"
 #include "lib/adapt/policy.h"
+#include "lib/model/foreign_model.h"
 #include "lib/model/model.h"
 
 namespace driftgate {
@@ -23,6 +24,10 @@ using MemberTrainer = std::function<absl::StatusOr<internal::Member>(
 absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstEvidence evidence,
                                          const LearnerOptions& learner, uint64_t seed,
                                          const MemberTrainer& train = TrainMember);
+
+// `evidence` is of the flows that the model was trained on. At most `per_class` of each are kept.
+absl::StatusOr<ModelPtr> BundleForeignModel(const v1::FeatureSchema& schema, ForeignModel model,
+                                            double threshold, FirstEvidence evidence, int per_class);
 
 // `traffic` needs no labels.
 absl::StatusOr<ModelPtr> TrainNoveltyBaseline(const v1::FeatureSchema& schema,

@@ -76,6 +76,10 @@ SvmScorer::SvmScorer(internal::RbfSvm svm, double threshold)
 }
 
 void SvmScorer::Score(const Matrix& points, std::span<double> scores) const {
+  if (svm_.in_double()) {
+    for (size_t row = 0; row < points.rows(); ++row) scores[row] = ScoreInDouble(points[row]);
+    return;
+  }
   for (size_t first = 0; first < points.rows(); first += kRbfTile) {
     ScoreTile(points, first, scores.subspan(first, std::min(kRbfTile, points.rows() - first)));
   }

@@ -2,6 +2,7 @@
 #include "lib/base/text.h"
 #include "lib/model/model.h"
 #include "tools/cli/actions.h"
+#include "tools/cli/foreign_import.h"
 #include "tools/cli/manifest_table.h"
 #include "tools/cli/output.h"
 
@@ -37,6 +38,7 @@ struct ModelsCommand {
   std::string path;
   bool strip = false;
   ActorFlags flags;
+  ForeignImport foreign;
 
   static absl::Status List(const Cli& cli) {
     ASSIGN_OR_RETURN(
@@ -83,16 +85,26 @@ struct ModelsCommand {
     for (v1::ExportModelResponse response; reader->Read(&response);) bytes += response.chunk();
     RETURN_IF_ERROR(client.Check(reader->Finish()));
     ASSIGN_OR_RETURN(const ModelPtr model, Model::FromBytes(std::move(bytes)));
-    RETURN_IF_ERROR(WriteFileAtomically(path, model->bytes()));
+    return Write(cli, model, path);
+  }
+
+  static absl::Status Write(const Cli& cli, const ModelPtr& model, const std::string& to) {
+    RETURN_IF_ERROR(WriteFileAtomically(to, model->bytes()));
     cli.Print(
-        {{"file", path}, {"checksum", model->checksum()}, {"size_bytes", model->bytes().size()}},
-        fmt::format("Wrote {} ({} bytes).\n", Printable(path), model->bytes().size()));
+        {{"file", to}, {"checksum", model->checksum()}, {"size_bytes", model->bytes().size()}},
+        fmt::format("Wrote {} ({} bytes).\n", Printable(to), model->bytes().size()));
     return absl::OkStatus();
   }
 
   absl::Status Import(const Cli& cli) const {
-    ASSIGN_OR_RETURN(const ModelPtr model, Model::FromFile(path));
     const Client client(cli.server());
+    std::optional<v1::FeatureSchema> schema;
+    if (foreign.is_wanted() && foreign.out().empty()) {
+      ASSIGN_OR_RETURN(const v1::DaemonStatus status, client.Status());
+      if (status.has_schema()) schema = status.schema();
+    }
+    ASSIGN_OR_RETURN(const ModelPtr model, foreign.Open(path, cli, schema));
+    if (!foreign.out().empty()) return Write(cli, model, foreign.out());
     grpc::ClientContext context;
     v1::ActionResult result;
     const auto writer = ModelStub(client.channel()).ImportModel(&context, &result);
@@ -138,7 +150,8 @@ void AddModelsCommand(CLI::App& app, Cli& cli) {
   const std::string examples =
       "  driftgate models\n"
       "  driftgate models export 3 --out third.model --strip\n"
-      "  driftgate models import tuned.model --reason 'trained on the red team exercise'";
+      "  driftgate models import tuned.model --reason 'trained on the red team exercise'\n"
+      "  driftgate models import xgboost.json --trained-on flows.csv";
   const auto state = std::make_shared<ModelsCommand>();
   const auto list = [&cli] { return ModelsCommand::List(cli); };
   CLI::App& models = cli.Add(app, "models", "Lists, shows, exports and imports the daemon's models",
@@ -161,9 +174,10 @@ void AddModelsCommand(CLI::App& app, Cli& cli) {
   save.add_flag("--strip", state->strip, "Leaves out its training and validation rows");
 
   CLI::App& load = cli.Add(
-      models, "import", "Proposes a bundle as a challenger, or gives a new daemon its first model",
+      models, "import", "Proposes a model as a challenger, or gives a new daemon its first model",
       examples, [state, &cli] { return state->Import(cli); });
-  load.add_option("MODEL", state->path, "The bundle")->required()->type_name("");
+  load.add_option("MODEL", state->path, "A bundle, or an XGBoost or LIBSVM model")->required()->type_name("");
+  state->foreign.Declare(load, cli);
   state->flags.Declare(load, cli);
 }
 

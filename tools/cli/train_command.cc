@@ -82,7 +82,7 @@ struct TrainCommand {
 
 }  // namespace
 
-absl::StatusOr<ModelPtr> TrainOnInput(FlowInput& input, const ControllerOptions& options,
+absl::StatusOr<FirstEvidence> CollectBothClasses(FlowInput& input, const ControllerOptions& options,
                                       int64_t limit) {
   ASSIGN_OR_RETURN(FirstEvidence evidence, CollectEvidence(input, options, limit));
   const int64_t attacks = std::ranges::count_if(evidence.training, IsAttack);
@@ -94,6 +94,12 @@ absl::StatusOr<ModelPtr> TrainOnInput(FlowInput& input, const ControllerOptions&
                                                      : "only attack labels",
                            LabelAdvice(input.report()));
   }
+  return evidence;
+}
+
+absl::StatusOr<ModelPtr> TrainOnInput(FlowInput& input, const ControllerOptions& options,
+                                      int64_t limit) {
+  ASSIGN_OR_RETURN(FirstEvidence evidence, CollectBothClasses(input, options, limit));
   Progress training("Training");
   training.Show(std::nullopt, "on " + Counted(std::ssize(evidence.training), "flow"));
   return TrainFirstModel(input.schema(), std::move(evidence), options.training.learner,
