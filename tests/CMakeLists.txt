@@ -16,7 +16,7 @@ function(driftgate_tests folder label)
 endfunction()
 
 add_custom_target(unit_tests)
-foreach(folder base flow activity detect incident netflow drift gate sensor store history registry learn adapt fleet study config)
+foreach(folder base flow activity intel detect incident netflow drift gate sensor store history registry learn adapt fleet study config)
   driftgate_tests(${folder} unit)
 endforeach()
 driftgate_tests(capture unit PkgConfig::pcap)
