@@ -44,21 +44,21 @@ bool HasIndicator(std::string_view line) {
 std::optional<HeaderRow> HeaderRow::Find(std::string_view text,
                                          const std::function<bool(const HeaderRow&)>& suits) {
   for (int64_t number = 1; number <= kLastHeaderLine && !text.empty(); ++number) {
-    std::string_view line = TakeLine(text);
-    const bool is_comment = line.starts_with('#');
-    if (is_comment) line.remove_prefix(line.starts_with("#fields\t") ? 8 : 1);
-    if (!is_comment && HasIndicator(line)) break;
+    std::string_view row = TakeAnyLine(text);
+    const bool is_comment = row.starts_with('#');
+    if (is_comment) row.remove_prefix(row.starts_with("#fields\t") ? 8 : 1);
+    if (!is_comment && HasIndicator(row)) break;
     HeaderRow header{.line = number, .below = text};
-    for (const char separator : kSeparators) {
-      std::vector<std::string> names = ColumnNames(line, separator);
-      if (names.size() <= header.names.size()) continue;
-      header.names = std::move(names);
-      header.separator = separator;
+    for (const char tried : kSeparators) {
+      std::vector<std::string> cells = ColumnNames(row, tried);
+      if (cells.size() <= header.names.size()) continue;
+      header.names = std::move(cells);
+      header.separator = tried;
     }
     // A comment heads a table only if the next row fits it.
     std::string_view rest = text;
     if (is_comment && (header.names.size() < 2 ||
-                       ColumnNames(TakeLine(rest), header.separator).size() < 2))
+                       ColumnNames(TakeAnyLine(rest), header.separator).size() < 2))
       continue;
     if (suits(header)) return header;
   }

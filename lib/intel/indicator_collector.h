@@ -51,7 +51,7 @@ class IndicatorCollector {
 bool IsNetworkType(std::string_view type);
 
 // Each reads the whole of a file's text.
-void CollectFromText(std::string_view text, IndicatorCollector& collector);
+void CollectFromText(std::string_view text, IndicatorCollector& collector, int64_t first_line = 1);
 absl::Status CollectFromJson(std::string_view text, IndicatorCollector& collector);
 // Returns false, having collected nothing, if the text has no header that names its indicators.
 bool CollectFromTable(std::string_view text, IndicatorCollector& collector);

@@ -98,6 +98,10 @@ class IndicatorRows {
 bool CollectFromTable(std::string_view text, IndicatorCollector& collector) {
   const std::optional<HeaderRow> header = HeaderRow::Find(text, HeadsIndicators);
   if (!header) return false;
+  if (header->names.size() == 1) {
+    CollectFromText(header->below, collector, header->line + 1);
+    return true;
+  }
   IndicatorRows rows(*header, collector);
   int64_t last = header->line;
   const absl::Status read =

@@ -85,10 +85,10 @@ void AddLine(std::string_view line, EntryContext context, IndicatorCollector& co
 
 }  // namespace
 
-void CollectFromText(std::string_view text, IndicatorCollector& collector) {
+void CollectFromText(std::string_view text, IndicatorCollector& collector, int64_t first_line) {
   collector.SetFormat("text");
-  for (int64_t number = 1; !text.empty(); ++number) {
-    std::string_view line = TakeLine(text);
+  for (int64_t number = first_line; !text.empty(); ++number) {
+    std::string_view line = TakeAnyLine(text);
     // Where files were joined.
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
     AddLine(Trim(line), {.unit = "line", .number = number}, collector);

@@ -6,7 +6,7 @@
 namespace driftgate {
 
 // Removes the first line from `text`, and returns it without its LF, CRLF or CR.
-inline std::string_view TakeLine(std::string_view& text) {
+inline std::string_view TakeAnyLine(std::string_view& text) {
   const auto end = static_cast<size_t>(
       std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; }) - text.begin());
   const std::string_view line = text.substr(0, end);

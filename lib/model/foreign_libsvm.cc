@@ -22,9 +22,10 @@ using Words = std::vector<std::string>;
 std::vector<Words> WordsByLine(std::string_view text) {
   std::vector<Words> lines;
   for (const absl::string_view line :
-       absl::StrSplit(absl::string_view(text.data(), text.size()), '\n', absl::SkipWhitespace()))
-    lines.push_back(absl::StrSplit(line, absl::ByAnyChar(" \t\r:"), absl::SkipEmpty()));
-  std::erase_if(lines, [](const Words& words) { return words.empty(); });
+       absl::StrSplit(absl::string_view(text.data(), text.size()), '\n', absl::SkipWhitespace())) {
+    Words words = absl::StrSplit(line, absl::ByAnyChar(" \t\r:"), absl::SkipEmpty());
+    if (!words.empty()) lines.push_back(std::move(words));
+  }
   return lines;
 }
 
