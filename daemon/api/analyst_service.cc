@@ -28,6 +28,7 @@ class AnalystService final : public GuardedService<v1::AnalystService> {
       return coordinator().Read([&](const Tables& tables, const Controller&) {
         while (auto question = holds_.Claim(analyst, skip, tables.requests, WallTime())) {
           backend().learner->Describe(*question, tables.labels);
+          NameActivity(backend(), *question);
           if (!question->has_not_for() || question->not_for() != analyst) {
             *response->mutable_request() = *std::move(question);
             break;

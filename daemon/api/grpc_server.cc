@@ -122,9 +122,9 @@ absl::StatusOr<std::unique_ptr<GrpcServer>> GrpcServer::Start(const ApiAddresses
                                                               SourceHealth& clients) {
   std::unique_ptr<GrpcServer> server(new GrpcServer(backend.access));
   auto& services = server->services_;
-  for (const auto make :
-       {MakeAdminService, MakeAlertService, MakeAnalystService, MakeAnswerService,
-        MakeHistoryService, MakeIncidentService, MakeIndicatorService, MakeLabelService, MakeModelService})
+  for (const auto make : {MakeAdminService, MakeAlertService, MakeAnalystService, MakeAnswerService,
+                          MakeHistoryService, MakeIncidentService, MakeIndicatorService,
+                          MakeLabelService, MakeModelService})
     services.push_back(make(backend));
 
   grpc::ServerBuilder builder;

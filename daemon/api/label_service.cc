@@ -52,6 +52,7 @@ class LabelService final : public GuardedService<v1::LabelService> {
         }
         cursor = open.cursor;
         backend().learner->Describe(open.request, tables.labels);
+        NameActivity(backend(), open.request);
         *response->add_requests() = std::move(open.request);
       }
       return absl::OkStatus();
@@ -86,6 +87,7 @@ class LabelService final : public GuardedService<v1::LabelService> {
       for (OpenRequest& pending :
            tables.requests.ListOpen(v1::PURPOSE_PROBE, {}, kMaxPageSize, probe->proposal_id())) {
         backend().learner->Describe(pending.request, tables.labels);
+        NameActivity(backend(), pending.request);
         *probe->add_requests() = std::move(pending.request);
       }
       return absl::OkStatus();

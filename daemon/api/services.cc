@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "daemon/roles/intel_keeper.h"
 #include "daemon/roles/learner_keeper.h"
 
 namespace driftgate {
@@ -28,6 +29,10 @@ absl::StatusOr<Pass> Admit(Access& access, grpc::ServerContext& context,
   // Tells this from a message that is too large, or a disk that is full.
   if (absl::IsResourceExhausted(pass.status())) context.AddTrailingMetadata("retry-after", "1");
   return pass;
+}
+
+void NameActivity(const Backend& backend, v1::LabelRequest& question) {
+  if (question.has_activity()) backend.intel.directory()->Describe(*question.mutable_activity());
 }
 
 grpc::Status ToGrpc(const absl::Status& status) {

@@ -54,6 +54,9 @@ absl::Status EnforceTokens(const Backend& backend);
 // So that a client that has just sent flows finds the questions about them.
 void AskAboutLatestFlows(const Backend& backend);
 
+// Adds what `network.assets` and `network.owners` say of its activity.
+void NameActivity(const Backend& backend, v1::LabelRequest& question);
+
 using Pass = Access::Pass;
 
 // Asks `access` about the call whose request is of this type: FreezeRequest is Freeze's.

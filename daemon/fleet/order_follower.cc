@@ -135,7 +135,8 @@ absl::StatusOr<ModelPtr> OrderFollower::Fetch(const internal::BundleDigest& dige
   if (!bytes || Sha256(*bytes) != digest.sha256()) {
     if (bucket == nullptr) return InvalidArgument("its bundle is damaged");
     std::string& arrived = downloads_[digest.sha256()];
-    RETURN_IF_ERROR(ContinueDownload(*bucket, digest.sha256(), digest.model().size_bytes(), arrived));
+    RETURN_IF_ERROR(
+        ContinueDownload(*bucket, digest.sha256(), digest.model().size_bytes(), arrived));
     bytes = arrived;
   }
   return Model::FromBytes(*std::move(bytes));

@@ -14,6 +14,7 @@
 #include "lib/base/text.h"
 #include "lib/base/time.h"
 #include "lib/incident/eve_alert.h"
+#include "lib/incident/incident.h"
 
 namespace driftgate {
 namespace {
@@ -75,7 +76,7 @@ Announcement Announcement::Of(const v1::Alert& alert, const std::string& console
   const char* change = "has a new finding";
   if (news.change() == v1::INCIDENT_CHANGE_OPENED) change = "opened";
   if (news.change() == v1::INCIDENT_CHANGE_ESCALATED) change = "grew more severe";
-  made.headline = fmt::format("Incident {} on {} {} ({})", news.id(), Printable(news.host()),
+  made.headline = fmt::format("Incident {} on {} {} ({})", news.id(), Printable(HostWords(news)),
                               change, EnumName(news.severity()));
   made.detail = Defanged(Printable(news.finding().summary()));
   if (news.finding().has_technique()) made.footnote += " | ATT&CK " + news.finding().technique();

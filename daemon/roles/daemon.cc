@@ -34,8 +34,8 @@ bool SteersTheLoop(std::string_view key) {
 
 bool SteersTheService(std::string_view key) {
   return IsIn(key, {"log_level", "api", "alerts", "events", "incidents", "problems"}) ||
-         key == "network.assets" || key == "network.owners" ||
-         key.starts_with("history.max") || key.starts_with("fleet.canar");
+         key == "network.assets" || key == "network.owners" || key.starts_with("history.max") ||
+         key.starts_with("fleet.canar");
 }
 
 // Random rather than counted, so that flow ids differ even after a restore from an old copy.
@@ -112,7 +112,8 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Settings& settings) 
   daemon->address_ = UnixAddress(addresses.socket_path);
   daemon->Configure();
   RETURN_IF_ERROR(daemon->StartHalves());
-  daemon->intel_ = std::make_unique<IntelKeeper>(settings.detection.home, *daemon->coordinator_, daemon->sensor_);
+  daemon->intel_ = std::make_unique<IntelKeeper>(settings.detection.home, *daemon->coordinator_,
+                                                 daemon->sensor_);
   daemon->intel_->SetDirectory(directory);
   daemon->intel_->Tick(WallTime());
   RETURN_IF_ERROR(daemon->StartServing(addresses, std::move(plans)));
@@ -215,9 +216,16 @@ absl::Status Daemon::Keep(Checkpoint& checkpoint, Durability durability) {
 
 absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<SourcePlan> plans) {
   const auto sync = [this] { return checkpointer_->Sync(); };
-  const Backend backend{access_, *intel_,     *coordinator_,       *incidents_,
-                        sensor_,     checkpointer_.get(), std::bind_front(&Daemon::Status, this),
-                        store_path_, history_.get(),      learner_.get()};
+  const Backend backend{access_,
+                        *intel_,
+                        *coordinator_,
+                        *incidents_,
+                        sensor_,
+                        checkpointer_.get(),
+                        std::bind_front(&Daemon::Status, this),
+                        store_path_,
+                        history_.get(),
+                        learner_.get()};
   // A sensor's come with its deployment.
   if (!sensor_link_) RETURN_IF_ERROR(EnforceSuppressions(backend));
   RETURN_IF_ERROR(EnforceTokens(backend));

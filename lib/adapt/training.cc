@@ -93,7 +93,8 @@ absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstE
 }
 
 absl::StatusOr<ModelPtr> BundleForeignModel(const v1::FeatureSchema& schema, ForeignModel model,
-                                            double threshold, FirstEvidence evidence, int per_class) {
+                                            double threshold, FirstEvidence evidence,
+                                            int per_class) {
   // It has seen every row, so none can validate it.
   std::ranges::move(evidence.validation, std::back_inserter(evidence.training));
   TrainingSet set{};

@@ -27,7 +27,8 @@ absl::StatusOr<ModelPtr> TrainFirstModel(const v1::FeatureSchema& schema, FirstE
 
 // `evidence` is of the flows that the model was trained on. At most `per_class` of each are kept.
 absl::StatusOr<ModelPtr> BundleForeignModel(const v1::FeatureSchema& schema, ForeignModel model,
-                                            double threshold, FirstEvidence evidence, int per_class);
+                                            double threshold, FirstEvidence evidence,
+                                            int per_class);
 
 // `traffic` needs no labels.
 absl::StatusOr<ModelPtr> TrainNoveltyBaseline(const v1::FeatureSchema& schema,

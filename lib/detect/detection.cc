@@ -154,11 +154,13 @@ void Detection::OnSighting(const Sighting& sighting, const BatchHooks& hooks) {
     std::optional<Finding> finding =
         name != nullptr ? OnName(*detectors_[i], *name) : detectors_[i]->OnSignature(*alert);
     if (!finding) continue;
-    const FlowRecord record = name == nullptr ? alert->flow
-                                              : FlowRecord{.src_ip = name->client,
-                                                           .dest_ip = finding->peer.empty() ? name->resolver : finding->peer,
-                                                           .dest_port = finding->port,
-                                                           .start = name->time};
+    const FlowRecord record =
+        name == nullptr
+            ? alert->flow
+            : FlowRecord{.src_ip = name->client,
+                         .dest_ip = finding->peer.empty() ? name->resolver : finding->peer,
+                         .dest_port = finding->port,
+                         .start = name->time};
     const Kind& kind = Kinds()[i];
     if (hooks.is_suppressed && hooks.is_suppressed(kind, record)) continue;
     if (v1::Alert* example = Report(kind, *std::move(finding), *record.event_time()))

@@ -7,9 +7,8 @@
 
 #include "lib/activity/ports.h"
 #include "lib/base/text.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/excuses.h"
 #include "lib/detect/wording.h"
-#include "lib/intel/directory.h"
 #include "lib/intel/indicator_set.h"
 
 namespace driftgate {
@@ -66,7 +65,9 @@ class IndicatorDetector final : public Detector {
 
     const bool by_address = match->indicator->domain().empty();
     const char* doubt = nullptr;
-    if (flow.port == kDnsPort && IsResolver(flow.client, &seen.host)) doubt = kResolverDoubt;
+    if (flow.port == kDnsPort &&
+        (seen.host.serves_directory || HasRole(options_, flow.client, HostRole::kResolver)))
+      doubt = kResolverDoubt;
     if (by_address && flow.port == kNtpPort && flow.proto == kUdp && seen.name != nullptr)
       doubt = "anyone can join a pool of time servers";
     if (by_address && seen.host.shares_files() && !IsEverydayPort(flow.port) && flow.port >= 1024)
@@ -74,9 +75,9 @@ class IndicatorDetector final : public Detector {
     Finding finding = Finding::Of(seen, v1::SEVERITY_MEDIUM);
     const Contact contact = Count(Listed(*match), flow.start, flow.end, finding);
     Conclude(Listed(*match), contact, doubt, finding,
-          [service = Service(seen), answered = flow.answered()] {
-            return (answered ? "Connected to " : "Tried to connect to ") + service.Words();
-          });
+             [service = Service(seen), answered = flow.answered()] {
+               return (answered ? "Connected to " : "Tried to connect to ") + service.Words();
+             });
     return finding;
   }
 
@@ -111,16 +112,10 @@ class IndicatorDetector final : public Detector {
     void Fields(auto&) {}
   };
 
-  bool HasRole(const IpAddress& host, HostRole role) const {
-    return options_.directory != nullptr && options_.directory->assets.HasRole(host, role);
-  }
-  bool IsResolver(const IpAddress& host, const HostProfile* profile) const {
-    return (profile != nullptr && profile->serves_directory) || HasRole(host, HostRole::kResolver);
-  }
-
   std::optional<Finding> OnName(const NameSighting& seen) {
     if (options_.indicators == nullptr) return std::nullopt;
-    const std::optional<IndicatorSet::Match> match = options_.indicators->Find(seen.name, seen.time);
+    const std::optional<IndicatorSet::Match> match =
+        options_.indicators->Find(seen.name, seen.time);
     if (!match) return std::nullopt;
     const bool is_lookup = seen.source == v1::NAME_SOURCE_DNS;
     const IpAddress peer = is_lookup || seen.addresses.empty() ? seen.resolver : seen.addresses[0];
@@ -133,7 +128,8 @@ class IndicatorDetector final : public Detector {
     const char* doubt = at_home ? nullptr : "the host is not in the home network";
     // Where its clients are not seen, the resolver's lookup is the only trace of theirs.
     if (is_lookup && host != nullptr && host->serves_directory) doubt = kResolverDoubt;
-    if (is_lookup && HasRole(seen.client, HostRole::kMail)) doubt = "mail servers check senders";
+    if (is_lookup && HasRole(options_, seen.client, HostRole::kMail))
+      doubt = "mail servers check senders";
     Finding finding{.host = seen.client, .peer = peer, .name = seen.name};
     if (is_lookup) finding.port = kDnsPort;
     const Contact contact = Count(Listed(*match), seen.time, seen.time, finding);
@@ -162,7 +158,7 @@ class IndicatorDetector final : public Detector {
 
   // `doubt` is why the finding needs nobody, or null.
   static void Conclude(Listed listed, const Contact& contact, const char* doubt, Finding& finding,
-                    std::function<std::string()> action) {
+                       std::function<std::string()> action) {
     if (doubt == nullptr && contact.earlier_hosts >= kMostUrgentHosts)
       doubt = "over ten hosts do so, which is an outbreak or a mistake in the list";
     finding.severity = doubt == nullptr ? v1::SEVERITY_MEDIUM : v1::SEVERITY_LOW;
@@ -170,9 +166,10 @@ class IndicatorDetector final : public Detector {
     finding.indicator_source = listed.source;
     finding.summary = [listed = std::move(listed), action = std::move(action), contact, doubt] {
       const std::string often =
-          contact.count == 1 ? ""
-                             : fmt::format(", and matched {} in {}", CountWords(contact.count, "time"),
-                                           SpanWords(contact.last_seen - contact.first_seen));
+          contact.count == 1
+              ? ""
+              : fmt::format(", and matched {} in {}", CountWords(contact.count, "time"),
+                            SpanWords(contact.last_seen - contact.first_seen));
       return fmt::format("{}; {}{}{}{}.", action(), listed.Words(), often,
                          doubt == nullptr ? "" : "; but ", doubt == nullptr ? "" : doubt);
     };
@@ -184,8 +181,8 @@ class IndicatorDetector final : public Detector {
     finding.indicator = listed.text;
     finding.indicator_source = listed.source;
     if (!seen.folded && IsRemoteSession(flow)) {
-      finding.summary = [listed = std::move(listed), service = Service(seen), span = flow.duration(),
-                         bytes = flow.bytes_up + flow.bytes_down] {
+      finding.summary = [listed = std::move(listed), service = Service(seen),
+                         span = flow.duration(), bytes = flow.bytes_up + flow.bytes_down] {
         return fmt::format("Had a session of {} and {} from {}; {}.", SpanWords(span),
                            ByteWords(bytes), service.Words(), listed.Words());
       };

@@ -46,8 +46,8 @@ struct IncidentAction {
 // Records the action among the incident's notes, and returns what was done, for the event log.
 absl::StatusOr<std::string> Apply(const IncidentAction& action, Time now, v1::Incident& incident);
 
-// "10.0.0.5", or with its name in `network.assets`, "10.0.0.5 (files)". For an incident or an
-// activity.
+// "10.0.0.5", or with its name in `network.assets`, "10.0.0.5 (files)". For an incident, its news
+// or an activity.
 std::string HostWords(const auto& message) {
   return message.host() + (message.has_host_name() ? " (" + message.host_name() + ")" : "");
 }

@@ -64,8 +64,8 @@ std::optional<std::string> IndicatorTable::Packed(const std::string& sha256) con
 }
 
 std::vector<v1::IndicatorList> IndicatorTable::List(int64_t before, int limit) const {
-  return Query(db_, "SELECT list FROM indicator_lists WHERE id < ? ORDER BY id DESC LIMIT ?", before,
-               limit)
+  return Query(db_, "SELECT list FROM indicator_lists WHERE id < ? ORDER BY id DESC LIMIT ?",
+               before, limit)
       .All<v1::IndicatorList>();
 }
 

@@ -21,13 +21,20 @@ struct RoleName {
 
 // Whole names only: an "admin assistant" administers nothing.
 constexpr auto kRoleNames = std::to_array<RoleName>({
-    {"scanner", HostRole::kScanner},    {"vulnerabilityscanner", HostRole::kScanner},
-    {"monitor", HostRole::kMonitor},    {"monitoring", HostRole::kMonitor},
-    {"admin", HostRole::kAdmin},        {"jumphost", HostRole::kAdmin},
-    {"bastion", HostRole::kAdmin},      {"resolver", HostRole::kResolver},
-    {"dns", HostRole::kResolver},       {"dnsresolver", HostRole::kResolver},
-    {"proxy", HostRole::kProxy},        {"webproxy", HostRole::kProxy},
-    {"mail", HostRole::kMail},          {"backup", HostRole::kBackup},
+    {"scanner", HostRole::kScanner},
+    {"vulnerabilityscanner", HostRole::kScanner},
+    {"monitor", HostRole::kMonitor},
+    {"monitoring", HostRole::kMonitor},
+    {"admin", HostRole::kAdmin},
+    {"jumphost", HostRole::kAdmin},
+    {"bastion", HostRole::kAdmin},
+    {"resolver", HostRole::kResolver},
+    {"dns", HostRole::kResolver},
+    {"dnsresolver", HostRole::kResolver},
+    {"proxy", HostRole::kProxy},
+    {"webproxy", HostRole::kProxy},
+    {"mail", HostRole::kMail},
+    {"backup", HostRole::kBackup},
 });
 
 unsigned RoleBit(HostRole role) { return 1U << static_cast<unsigned>(role); }

@@ -57,8 +57,8 @@ std::optional<HeaderRow> HeaderRow::Find(std::string_view text,
     }
     // A comment heads a table only if the next row fits it.
     std::string_view rest = text;
-    if (is_comment && (header.names.size() < 2 ||
-                       ColumnNames(TakeAnyLine(rest), header.separator).size() < 2))
+    if (is_comment &&
+        (header.names.size() < 2 || ColumnNames(TakeAnyLine(rest), header.separator).size() < 2))
       continue;
     if (suits(header)) return header;
   }

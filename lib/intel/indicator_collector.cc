@@ -59,7 +59,8 @@ void IndicatorCollector::Add(std::string_view text, const EntryContext& context)
       bar == std::string_view::npos ? std::nullopt : IndicatorValue::Parse(text.substr(0, bar));
   if (first) {
     Add(*first, text, context);
-    if (const auto second = IndicatorValue::Parse(text.substr(bar + 1))) Add(*second, text, context);
+    if (const auto second = IndicatorValue::Parse(text.substr(bar + 1)))
+      Add(*second, text, context);
     return;
   }
   Reject(text,
@@ -126,8 +127,8 @@ void IndicatorCollector::Reject(std::string_view text, std::string_view cause,
                                 const EntryContext& context) {
   ++reading_.rejected;
   if (reading_.problems.size() == kMaxProblems) return;
-  reading_.problems.push_back(ValidUtf8(fmt::format(
-      "{} {}: {}{}", context.unit, context.number, text.empty() ? "" : Quote(text) + " ", cause)));
+  reading_.problems.push_back(ValidUtf8(fmt::format("{} {}: {}{}", context.unit, context.number,
+                                                    text.empty() ? "" : Quote(text) + " ", cause)));
 }
 
 absl::StatusOr<IndicatorReading> IndicatorCollector::Finish() {

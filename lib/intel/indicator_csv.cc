@@ -17,23 +17,20 @@ std::vector<size_t> IndicatorColumns(const HeaderRow& header) {
                                       "iocvalue", "observable", "observablevalue", "value"}))
     return {*one};
   std::vector<size_t> columns = header.Columns(
-      {"ip", "ips", "ipaddress", "ipv4", "ipv6", "address", "dstip", "destip", "destinationip", "ipdst",
-       "cidr", "network", "subnet", "domain", "domains", "domainname", "fqdn"});
+      {"ip", "ips", "ipaddress", "ipv4", "ipv6", "address", "dstip", "destip", "destinationip",
+       "ipdst", "cidr", "network", "subnet", "domain", "domains", "domainname", "fqdn"});
   if (columns.empty()) columns = header.Columns({"host", "hostname", "srcip", "sourceip", "ipsrc"});
   return columns.empty() ? header.Columns({"url", "urls"}) : columns;
 }
 
-bool HeadsIndicators(const HeaderRow& header) {
-  return !IndicatorColumns(header).empty();
-}
+bool HeadsIndicators(const HeaderRow& header) { return !IndicatorColumns(header).empty(); }
 
 // In a table of nobody's standard, a type may as well be "botnet".
 bool NamesOtherThing(std::string_view type) {
   const std::string name = FoldName(type);
-  return std::ranges::any_of(
-      std::array{"hash", "md5", "sha1", "sha256", "file", "email", "mutex", "regkey", "registry",
-                 "cve", "yara", "ja3"},
-      [&](const char* word) { return name.starts_with(word); });
+  return std::ranges::any_of(std::array{"hash", "md5", "sha1", "sha256", "file", "email", "mutex",
+                                        "regkey", "registry", "cve", "yara", "ja3"},
+                             [&](const char* word) { return name.starts_with(word); });
 }
 
 class IndicatorRows {

@@ -9,12 +9,12 @@ namespace driftgate {
 namespace {
 
 absl::StatusOr<std::string> Inflated(std::string_view file) {
-  const PullBytes pull =
-      Decompress(file.substr(0, kMagicBytes), [&](std::span<char> buffer) -> absl::StatusOr<size_t> {
-        const size_t size = file.copy(buffer.data(), buffer.size());
-        file.remove_prefix(size);
-        return size;
-      });
+  const PullBytes pull = Decompress(file.substr(0, kMagicBytes),
+                                    [&](std::span<char> buffer) -> absl::StatusOr<size_t> {
+                                      const size_t size = file.copy(buffer.data(), buffer.size());
+                                      file.remove_prefix(size);
+                                      return size;
+                                    });
   std::string text;
   std::string piece(1 << 16, '\0');
   while (text.size() <= kMaxIndicatorFileBytes) {

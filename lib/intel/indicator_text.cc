@@ -26,9 +26,9 @@ std::string_view TakeField(std::string_view& text, std::string_view separators) 
 
 bool AddHostsLine(std::string_view line, const EntryContext& context,
                   IndicatorCollector& collector) {
-  if (!IsOneOf(TakeField(line, " \t"), {"0.0.0.0", "127.0.0.1", "127.0.1.1", "::", "::1", "ff00::0",
-                                        "ff02::1", "ff02::2", "ff02::3", "fe80::1%lo0", "fe00::0",
-                                        "255.255.255.255"}) ||
+  if (!IsOneOf(TakeField(line, " \t"),
+               {"0.0.0.0", "127.0.0.1", "127.0.1.1", "::", "::1", "ff00::0", "ff02::1", "ff02::2",
+                "ff02::3", "fe80::1%lo0", "fe00::0", "255.255.255.255"}) ||
       Trim(line).empty())
     return false;
   while (!line.empty()) {

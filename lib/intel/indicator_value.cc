@@ -18,15 +18,15 @@ constexpr size_t kWidestV6Bits = 20;
 
 // Anyone can put a file on these, so one bad URL says nothing of the host.
 constexpr auto kSharedServices = std::to_array<std::string_view>(
-    {"1drv.ms",        "amazonaws.com", "archive.org",     "bit.ly",
-     "bitbucket.org",  "box.com",       "discord.com",     "discordapp.com",
-     "discordapp.net", "dropbox.com",   "facebook.com",    "dropboxusercontent.com",
-     "github.com",     "gitlab.com",    "goo.gl",          "githubusercontent.com",
-     "google.com",     "imgur.com",     "linkedin.com",    "googleusercontent.com",
-     "googleapis.com", "live.com",      "mediafire.com",   "mega.nz",
-     "microsoft.com",  "office.com",    "pastebin.com",    "sourceforge.net",
-     "t.co",           "t.me",          "telegram.org",    "steamcommunity.com",
-     "tinyurl.com",    "twitter.com",   "wetransfer.com",  "x.com",
+    {"1drv.ms",        "amazonaws.com", "archive.org",    "bit.ly",
+     "bitbucket.org",  "box.com",       "discord.com",    "discordapp.com",
+     "discordapp.net", "dropbox.com",   "facebook.com",   "dropboxusercontent.com",
+     "github.com",     "gitlab.com",    "goo.gl",         "githubusercontent.com",
+     "google.com",     "imgur.com",     "linkedin.com",   "googleusercontent.com",
+     "googleapis.com", "live.com",      "mediafire.com",  "mega.nz",
+     "microsoft.com",  "office.com",    "pastebin.com",   "sourceforge.net",
+     "t.co",           "t.me",          "telegram.org",   "steamcommunity.com",
+     "tinyurl.com",    "twitter.com",   "wetransfer.com", "x.com",
      "youtube.com"});
 
 // A file's name is spelled like a domain. None of these is a top-level domain.
@@ -37,7 +37,8 @@ constexpr auto kFileEndings = std::to_array<std::string_view>(
 std::string Refanged(std::string_view text) {
   std::string plain(text);
   absl::AsciiStrToLower(&plain);
-  if (std::ranges::none_of(plain, [](char c) { return c == '[' || c == '(' || c == '{' || c == '\\'; }))
+  if (std::ranges::none_of(plain,
+                           [](char c) { return c == '[' || c == '(' || c == '{' || c == '\\'; }))
     return plain;
   return absl::StrReplaceAll(plain, {{"[.]", "."},
                                      {"(.)", "."},

@@ -16,7 +16,8 @@ struct IndicatorValue {
   // (hxxp://evil[.]example), with a port or under a wildcard.
   static std::optional<IndicatorValue> Parse(std::string_view text);
 
-  // Why it would match everyday traffic, or null. Without `home` networks, the private ranges are home.
+  // Why it would match everyday traffic, or null. Without `home` networks, the private ranges are
+  // home.
   const char* Objection(const std::vector<Network>& home) const;
 
   std::string domain;

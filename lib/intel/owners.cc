@@ -48,8 +48,9 @@ absl::StatusOr<Owners> Owners::Open(const std::string& path) {
   });
   const std::string_view type = owners.database_->metadata.database_type;
   if (type.ends_with("-City") || type.ends_with("-Country")) {
-    return InvalidArgument("{} is {}, which names places; use a file of owners, such as GeoLite2-ASN",
-                           Printable(path), Quote(type));
+    return InvalidArgument(
+        "{} is {}, which names places; use a file of owners, such as GeoLite2-ASN", Printable(path),
+        Quote(type));
   }
   return owners;
 }

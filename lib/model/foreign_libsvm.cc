@@ -110,7 +110,8 @@ absl::Status PickColumns(const ForeignInputs& given, const v1::FeatureSchema& sc
   picks.set_columns(inputs.size());
   picks.mutable_values()->Resize(all * static_cast<int>(inputs.size()), 0);
   for (size_t column = 0; column < inputs.size(); ++column)
-    picks.set_values(static_cast<int>(inputs[column] * inputs.size() + column), passes[column] ? 1 : 0);
+    picks.set_values(static_cast<int>(inputs[column] * inputs.size() + column),
+                     passes[column] ? 1 : 0);
   return absl::OkStatus();
 }
 

@@ -33,7 +33,8 @@ absl::StatusOr<ForeignModel> ReadForeignModel(std::string_view file, const Forei
 absl::StatusOr<std::vector<uint32_t>> InputsOfColumns(const std::vector<std::string>& columns,
                                                       const v1::FeatureSchema& schema,
                                                       internal::Preprocessing& preprocessing);
-absl::StatusOr<internal::Member> ReadXgboostModel(std::string_view file, const ForeignInputs& inputs,
+absl::StatusOr<internal::Member> ReadXgboostModel(std::string_view file,
+                                                  const ForeignInputs& inputs,
                                                   const v1::FeatureSchema& schema);
 absl::StatusOr<internal::Member> ReadLibsvmModel(std::string_view file, const ForeignInputs& inputs,
                                                  const v1::FeatureSchema& schema);

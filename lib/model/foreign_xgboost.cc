@@ -107,7 +107,8 @@ absl::StatusOr<internal::Member> MemberOfLearner(const Json& learner, const Fore
 
 }  // namespace
 
-absl::StatusOr<internal::Member> ReadXgboostModel(std::string_view file, const ForeignInputs& inputs,
+absl::StatusOr<internal::Member> ReadXgboostModel(std::string_view file,
+                                                  const ForeignInputs& inputs,
                                                   const v1::FeatureSchema& schema) {
   if (!inputs.ranges.empty()) return InvalidArgument("--scale is for LIBSVM's models");
   try {

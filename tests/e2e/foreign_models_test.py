@@ -15,6 +15,8 @@ try:
 except ImportError:
     xgboost = None
 
+CONVERT = "--trained-on", "flows.csv", "--out", "m"
+
 
 @unittest.skipUnless(xgboost, "python3-xgboost or python3-libsvm is not installed")
 class ForeignModelTest(Case):
@@ -41,15 +43,13 @@ class ForeignModelTest(Case):
         return booster.predict(data, output_margin=True)
 
     def scores(self, name, *flags):
-        self.run_program("models", "import", name, "--trained-on", "flows.csv", "--out", "m", *flags)
+        self.run_program("models", "import", name, *CONVERT, *flags)
         self.run_program("score", "flows.csv", "--model", "m", "--verdicts", "verdicts")
         lines = (self.folder / "verdicts").read_text().splitlines()
         return numpy.array([json.loads(line)["score"] for line in lines])
 
     def assert_refused(self, cause, name, *flags):
-        self.assert_fails(
-            cause, "models", "import", name, "--trained-on", "flows.csv", "--out", "m", *flags
-        )
+        self.assert_fails(cause, "models", "import", name, *CONVERT, *flags)
 
     def test_scores_are_xgboosts_to_the_last_bit(self):
         for name, options in (
@@ -116,7 +116,7 @@ class ForeignModelTest(Case):
         self.assert_refused("no model that driftgate reads", "flows.csv")
 
     def test_it_is_audited_and_serves_only_if_the_gate_commits_it(self):
-        daemon = self.start("--model", self.train())
+        daemon = self.start("--model", self.train(), "--set", "drift.alarms=100")
         daemon.send(synthetic_rows(2048, seed=5, new_attack=True))
         self.boost()
         self.run_program("models", "import", "x.json", "--trained-on", "flows.csv")

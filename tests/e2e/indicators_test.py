@@ -6,9 +6,10 @@ import random
 import socket
 import unittest
 
+from driftgate.v1 import flow_service_pb2
 from fleet import FleetCase
 from harness import Case, until
-from incidents_test import SCHEMA, flow, flow_service_pb2
+from incidents_test import SCHEMA, flow
 from zeek_site import ORIGIN
 
 BAD, OTHER = "198.51.100.7", "203.0.113.9"
@@ -148,7 +149,7 @@ class DaemonTest(Case):
         daemon = self.start(policy=None)
         contacts = [flow("10.0.0.5", peer, 443, 0) for peer in (BAD, OTHER)]
         reply = self.load(f"{BAD}\n10.0.0.0/16\n{'a' * 64}\n")
-        self.assertEqual((reply["list"]["addresses"], reply["rejected"], reply["ignored"]), (1, 1, 1))
+        self.assertEqual([reply["list"]["addresses"], reply["rejected"], reply["ignored"]], [1] * 3)
         daemon.kill()
         daemon.start()
         self.assertEqual(reasons(daemon, *contacts), ["indicator", ""])
@@ -159,7 +160,8 @@ class DaemonTest(Case):
         self.assertEqual(reasons(daemon, *contacts), ["indicator", ""])
         self.load(OTHER)
         (shown,) = self.json("indicators")["lists"]
-        self.assertEqual((shown["matches"]["incident_ids"], shown["matches"]["confirmed"]), ([1], 1))
+        self.assertEqual(shown["matches"]["incident_ids"], [1])
+        self.assertEqual(shown["matches"]["confirmed"], 1)
         self.assertEqual(reasons(daemon, *contacts), ["", "indicator"])
         self.run_program("indicators", "end", "feed")
         self.assertEqual(reasons(daemon, *contacts), ["", ""])
@@ -187,7 +189,8 @@ class DaemonTest(Case):
         owners.write_bytes(owners_file("198.51.100.0", 24, 64501, "Other"))
         daemon.reload()
         (activity,) = self.json("activities", "--host", "10.0.0.5")["activities"]
-        self.assertEqual((activity["host_name"], activity["peer_owner"]), ("lobby", "Other (AS64501)"))
+        self.assertEqual(activity["host_name"], "lobby")
+        self.assertEqual(activity["peer_owner"], "Other (AS64501)")
         self.assert_fails("not an unpacked MaxMind", "hunt", "-", "--owners", assets)
 
 

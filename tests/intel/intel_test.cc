@@ -18,7 +18,9 @@ std::vector<std::string> Kept(std::string_view file, const std::vector<std::stri
 
 TEST(IndicatorReaderTest, ReadsValuesAsPeopleWriteThem) {
   const std::vector<std::pair<std::string, std::vector<std::string>>> cases = {
-      {"\xef\xbb\xbf" "Evil.EXAMPLE.\r\n\r\nevil.example", {"evil.example"}},
+      {"\xef\xbb\xbf"
+       "Evil.EXAMPLE.\r\n\r\nevil.example",
+       {"evil.example"}},
       {"a.example\rb.example\r", {"a.example", "b.example"}},
       {"hxxps[://]evil[.]example/", {"evil.example"}},
       {"hxxp://me@evil(dot)example:8080/a,b.example", {"url evil.example"}},
@@ -56,10 +58,10 @@ TEST(IndicatorReaderTest, ReadsValuesAsPeopleWriteThem) {
 }
 
 TEST(IndicatorReaderTest, NamesWhatIsWrongOrWouldFloodAndKeepsTheRest) {
-  for (const char* line : {"0.0.0.0/0", "::/0", "8.0.0.0/8", "0.0.0.0", "224.0.0.251", "com",
-                           "co.uk", "*.github.io", "https://github.com/a/b", "198.51.100.5",
-                           "198.51.0.0/16", "10.1.0.0/16", "192.0.2.1/33", "192.0.2.256",
-                           "1.0.0.0-9.0.0.0", "bücher.example", "two words"}) {
+  for (const char* line :
+       {"0.0.0.0/0", "::/0", "8.0.0.0/8", "0.0.0.0", "224.0.0.251", "com", "co.uk", "*.github.io",
+        "https://github.com/a/b", "198.51.100.5", "198.51.0.0/16", "10.1.0.0/16", "192.0.2.1/33",
+        "192.0.2.256", "1.0.0.0-9.0.0.0", "bücher.example", "two words"}) {
     const IndicatorReading reading =
         ReadIndicators(fmt::format("a.example\n{}\nb.example", line), {"198.51.100.0/24"}).value();
     EXPECT_EQ(reading.list.entries_size(), 2) << line;
@@ -95,11 +97,12 @@ TEST(IndicatorSetTest, FindsTheNarrowestThatHasNotExpired) {
 
 TEST(AssetsTest, TakesTheNarrowestNameAndEveryRole) {
   std::vector<std::string> warnings;
-  const Assets assets = Assets::Parse(
-                            "Name,IP,Roles\nIT,10.0.8.0/24,admin\nns,10.0.8.2/24,\"DNS server, printer\"\n"
-                            "pc,10.0.9.1,admin assistant\nscan,10.0.9.2,scaner\n",
-                            warnings)
-                            .value();
+  const Assets assets =
+      Assets::Parse(
+          "Name,IP,Roles\nIT,10.0.8.0/24,admin\nns,10.0.8.2/24,\"DNS server, printer\"\n"
+          "pc,10.0.9.1,admin assistant\nscan,10.0.9.2,scaner\n",
+          warnings)
+          .value();
   const auto address = [](const char* text) { return IpAddress::Parse(text).value(); };
   EXPECT_EQ(assets.NameOf(address("10.0.8.2")), "ns");
   EXPECT_EQ(assets.NameOf(address("10.0.8.3")), "IT");

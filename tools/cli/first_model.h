@@ -10,8 +10,9 @@
 namespace driftgate {
 
 // Samples the next `limit` flows of an open input, or all. Fails if they lack a class.
-absl::StatusOr<FirstEvidence> CollectBothClasses(FlowInput& input, const ControllerOptions& options,
-                                      int64_t limit = std::numeric_limits<int64_t>::max());
+absl::StatusOr<FirstEvidence> CollectBothClasses(
+    FlowInput& input, const ControllerOptions& options,
+    int64_t limit = std::numeric_limits<int64_t>::max());
 // Trains on them.
 absl::StatusOr<ModelPtr> TrainOnInput(FlowInput& input, const ControllerOptions& options,
                                       int64_t limit = std::numeric_limits<int64_t>::max());

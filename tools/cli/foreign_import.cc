@@ -47,8 +47,9 @@ void ForeignImport::Declare(CLI::App& command, Cli& cli) {
   cli.AddSettingsFlags(command);
 }
 
-absl::StatusOr<ModelPtr> ForeignImport::Open(const std::string& path, const Cli& cli,
-                                             const std::optional<v1::FeatureSchema>& daemons) const {
+absl::StatusOr<ModelPtr> ForeignImport::Open(
+    const std::string& path, const Cli& cli,
+    const std::optional<v1::FeatureSchema>& daemons) const {
   if (!is_wanted()) {
     absl::StatusOr<ModelPtr> bundle = Model::FromFile(path);
     if (!absl::IsInvalidArgument(bundle.status())) return bundle;

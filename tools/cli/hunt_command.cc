@@ -59,7 +59,8 @@ struct HuntCommand {
       ASSIGN_OR_RETURN(model.model, Model::FromFile(model_path));
     }
     RETURN_IF_ERROR(Open(settings.input, model));
-    RETURN_IF_ERROR(input.RefuseOverwriting({verdicts_path, report_path}, intel.Files(settings.detection, {model_path})));
+    RETURN_IF_ERROR(input.RefuseOverwriting({verdicts_path, report_path},
+                                            intel.Files(settings.detection, {model_path})));
     ASSIGN_OR_RETURN(OutputFile report, OutputFile::Create(report_path));
     std::unique_ptr<ByteSink> verdicts;
     if (!verdicts_path.empty()) {

@@ -51,7 +51,9 @@ std::string IncidentText(const v1::Incident& incident, bool whole) {
         fmt::format("  {:<16} {:<7}", Printable(finding.kind()), EnumName(finding.severity()));
     text +=
         Hanging(lead, finding.summary() +
- (finding.has_peer_owner() ? fmt::format(" {}: {}.", finding.peer(), finding.peer_owner()) : "") +
+                          (finding.has_peer_owner()
+                               ? fmt::format(" {}: {}.", finding.peer(), finding.peer_owner())
+                               : "") +
                           (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : "") +
                           (finding.has_sensor() ? " Seen by " + finding.sensor() + "." : ""));
   }

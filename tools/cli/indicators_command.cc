@@ -17,10 +17,10 @@ absl::StatusOr<v1::ListIndicatorListsResponse> AllLists(const Client& client) {
 
 std::string ImportText(const v1::ImportIndicatorsResponse& response) {
   const v1::IndicatorList& list = response.list();
-  std::string text = fmt::format(
-      "The list {} has {}, {} and {}, until {} UTC.\n", Quote(list.source()),
-      CountWords(list.addresses(), "address"), CountWords(list.networks(), "network"),
-      CountWords(list.domains(), "domain"), ShortTime(list.expire_time()));
+  std::string text =
+      fmt::format("The list {} has {}, {} and {}, until {} UTC.\n", Quote(list.source()),
+                  CountWords(list.addresses(), "address"), CountWords(list.networks(), "network"),
+                  CountWords(list.domains(), "domain"), ShortTime(list.expire_time()));
   if (response.rejected() > 0) text += fmt::format("Rejected: {}.\n", response.rejected());
   if (response.ignored() > 0) {
     text += fmt::format("Ignored, as of other types or not meant for detection: {}.\n",

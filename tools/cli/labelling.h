@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lib/base/enum_name.h"
+#include "lib/incident/incident.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/client.h"
 #include "tools/cli/output.h"

@@ -43,7 +43,7 @@ struct PendingCommand {
           (request.has_asked_again() ? " Asked again: " + request.asked_again() + "." : "");
       if (is_described) {
         list += fmt::format("{} ({})\n  {}: {}\n", Printable(request.flow_id()),
-                            EnumName(request.purpose()), Printable(activity.host()),
+                            EnumName(request.purpose()), Printable(HostWords(activity)),
                             Printable(summary));
       } else {
         table.Add({request.flow_id(), EnumName(request.purpose()), flow.source_id(),

@@ -51,8 +51,8 @@ int Main(int argc, char** argv) {
         AddReplayCommand,    AddSplitCommand,    AddStudyCommand,        AddSynthCommand,
         AddSettingsCommand,  AddStatusCommand,   AddSendCommand,         AddLabelsCommand,
         AddAnswersCommand,   AddLearningCommand, AddFindCommands,        AddModelsCommand,
-        AddProposalsCommand, AddActionCommands,  AddSuppressionCommands, AddIndicatorsCommand, AddTokenCommands,
-        AddBackupCommands,   AddFleetCommands}) {
+        AddProposalsCommand, AddActionCommands,  AddSuppressionCommands, AddIndicatorsCommand,
+        AddTokenCommands,    AddBackupCommands,  AddFleetCommands}) {
     add(app, cli);
   }
   AddInitCommand(app, cli);

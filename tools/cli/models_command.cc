@@ -176,7 +176,9 @@ void AddModelsCommand(CLI::App& app, Cli& cli) {
   CLI::App& load = cli.Add(
       models, "import", "Proposes a model as a challenger, or gives a new daemon its first model",
       examples, [state, &cli] { return state->Import(cli); });
-  load.add_option("MODEL", state->path, "A bundle, or an XGBoost or LIBSVM model")->required()->type_name("");
+  load.add_option("MODEL", state->path, "A bundle, or an XGBoost or LIBSVM model")
+      ->required()
+      ->type_name("");
   state->foreign.Declare(load, cli);
   state->flags.Declare(load, cli);
 }

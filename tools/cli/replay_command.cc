@@ -36,11 +36,14 @@ struct ReplayCommand {
     if (train_flows > 0) {
       ASSIGN_OR_RETURN(first, TrainOnInput(input, settings.loop.controller, train_flows));
     }
-    ASSIGN_OR_RETURN(const Duration delay, (answer_delay.empty() ? Duration() : ParseSpan("--answer-delay", answer_delay)));
+    ASSIGN_OR_RETURN(
+        const Duration delay,
+        (answer_delay.empty() ? Duration() : ParseSpan("--answer-delay", answer_delay)));
     const bool may_be_site = MayBeSite(settings);
     std::unique_ptr<ReplayRuns> runs;
     if (may_be_site)
-      runs = ReplaySite(settings, policies, {.delay = delay, .error_rate = answer_errors, .total = label_budget});
+      runs = ReplaySite(settings, policies,
+                        {.delay = delay, .error_rate = answer_errors, .total = label_budget});
 
     bool is_settled = false;
     const auto replay = [&](const FlowBatch& batch) -> absl::Status {
@@ -53,8 +56,9 @@ struct ReplayCommand {
       return runs->Add(batch, verdict_file);
     };
     Progress progress("Replaying");
-    const absl::Status read = input.Read(progress, replay, INT64_MAX,
-                                         may_be_site ? SiteReplay::kBatchFlows : FlowInput::kBatchFlows);
+    const absl::Status read =
+        input.Read(progress, replay, INT64_MAX,
+                   may_be_site ? SiteReplay::kBatchFlows : FlowInput::kBatchFlows);
     if (input.flows() <= train_flows) {
       RETURN_IF_ERROR(read);
       return InvalidArgument("--train-flows leaves none of the {} to replay",
@@ -64,7 +68,8 @@ struct ReplayCommand {
     ASSIGN_OR_RETURN(const ReplayOutcome outcome, runs->Finish());
     RETURN_IF_ERROR(verdict_file.Commit());
     const VersionedModel& last = outcome.policies.front().result.incumbent;
-    if (!out.empty() && !last) return InvalidArgument("the input is too short to learn a model from");
+    if (!out.empty() && !last)
+      return InvalidArgument("the input is too short to learn a model from");
     if (!out.empty()) RETURN_IF_ERROR(WriteFileAtomically(out, last.model->bytes()));
 
     Json document = ReplayJson(outcome);
@@ -92,9 +97,9 @@ struct ReplayCommand {
   // Whether nothing that was asked for needs the loop of flow models.
   bool MayBeSite(const Settings& settings) const {
     return settings.loop.labels.unit == "activity" && model_path.empty() && train_flows == 0 &&
-           label_delay == 0 && out.empty() && std::ranges::all_of(policies, [](const std::string& name) {
-             return name == "auto" || name == "never";
-           });
+           label_delay == 0 && out.empty() &&
+           std::ranges::all_of(
+               policies, [](const std::string& name) { return name == "auto" || name == "never"; });
   }
 
   absl::StatusOr<std::unique_ptr<ReplayRuns>> StartFlowRuns(const Settings& settings,
@@ -132,12 +137,14 @@ struct ReplayCommand {
     InputOptions options = settings.input;
     options.sightings = true;
     RETURN_IF_ERROR(input.Open(options, model ? &model->schema() : nullptr));
-    RETURN_IF_ERROR(input.RefuseOverwriting({out, verdicts_path, report_path},
-                                            intel.Files(settings.detection, {model_path, cli.config_path()})));
+    RETURN_IF_ERROR(
+        input.RefuseOverwriting({out, verdicts_path, report_path},
+                                intel.Files(settings.detection, {model_path, cli.config_path()})));
     return model;
   }
 
-  report::Provenance Describe(const Settings& settings, const absl::Status& read, bool of_site) const {
+  report::Provenance Describe(const Settings& settings, const absl::Status& read,
+                              bool of_site) const {
     report::Provenance run{
         .schema = input.schema(), .settings = settings.ToJson(), .defaults = Settings().ToJson()};
     run.AddFiles("Flows", input.files());
@@ -150,8 +157,10 @@ struct ReplayCommand {
                               fmt::format("Trained on the first {}, which are not replayed",
                                           report::Many(train_flows, "flow")));
     } else {
-      run.inputs.emplace_back("First model",
-                              of_site ? "None given: the behaviours work alone until there are answers" : "None given: it learns a novelty baseline from the first windows");
+      run.inputs.emplace_back(
+          "First model", of_site
+                             ? "None given: the behaviours work alone until there are answers"
+                             : "None given: it learns a novelty baseline from the first windows");
     }
     run.AddReadCounts(input.report());
     run.flags = {{"--policies", absl::StrJoin(policies, ",")},
@@ -199,13 +208,16 @@ void AddReplayCommand(CLI::App& app, Cli& cli) {
   cli.AddSettingFlag(command, "--home", "network.home", "CIDR,...",
                      "The site's own networks [the private ranges]");
   state->intel.Declare(command, cli);
-  command.add_option("--answer-delay", state->answer_delay,
+  command
+      .add_option("--answer-delay", state->answer_delay,
                   "How late each answer about an activity comes, such as 1h or 3d [0]")
       ->type_name("DURATION");
-  command.add_option("--answer-errors", state->answer_errors, "The share of them that are wrong [0]")
+  command
+      .add_option("--answer-errors", state->answer_errors, "The share of them that are wrong [0]")
       ->check(CLI::Range(0.0, 1.0).description(""))
       ->type_name("SHARE");
-  command.add_option("--label-delay", state->label_delay, "How late each label of a flow comes [0]")
+  command
+      .add_option("--label-delay", state->label_delay, "How late each label of a flow comes [0]")
       ->transform(Between(0, 1'000'000))
       ->type_name("WINDOWS");
   command

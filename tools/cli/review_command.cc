@@ -56,7 +56,7 @@ std::string Card(const v1::LabelRequest& request, const v1::FeatureSchema& schem
   const v1::Flow& flow = request.flow();
   Table table;
   if (const v1::Activity& activity = request.activity(); ShowsActivity(request)) {
-    table.Add({"Host", activity.host()});
+    table.Add({"Host", HostWords(activity)});
     table.Add({"Activity", activity.summary()});
     table.Add({"Since", " " + ShortTime(activity.first_seen())});
     if (request.has_asked_again()) table.Add({"Asked again", request.asked_again()});

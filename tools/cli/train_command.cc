@@ -83,7 +83,7 @@ struct TrainCommand {
 }  // namespace
 
 absl::StatusOr<FirstEvidence> CollectBothClasses(FlowInput& input, const ControllerOptions& options,
-                                      int64_t limit) {
+                                                 int64_t limit) {
   ASSIGN_OR_RETURN(FirstEvidence evidence, CollectEvidence(input, options, limit));
   const int64_t attacks = std::ranges::count_if(evidence.training, IsAttack);
   if (attacks == 0 || attacks == std::ssize(evidence.training)) {

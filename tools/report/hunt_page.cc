@@ -49,8 +49,8 @@ Html HostTimeline(const v1::Incident& incident, const HuntResult& result) {
                                               MinuteOf(FromProto(incident.raised())))
                                 : "It needs nobody, and is here for context.";
   return Markup(R"(<section id="incident-{}"><h2>{} {}</h2><p class="note">{}</p>{}</section>)",
-                std::to_string(incident.id()), HostWords(incident), SeverityBadge(incident.severity()),
-                since, rows);
+                std::to_string(incident.id()), HostWords(incident),
+                SeverityBadge(incident.severity()), since, rows);
 }
 
 }  // namespace

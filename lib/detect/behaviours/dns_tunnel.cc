@@ -7,7 +7,7 @@
 
 #include "lib/activity/ports.h"
 #include "lib/base/text.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/excuses.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -16,7 +16,8 @@ namespace {
 class DnsTunnel final : public Detector {
  public:
   explicit DnsTunnel(const DetectorContext& context)
-      : names_(context.options.tunnel_names),
+      : options_(context.options),
+        names_(context.options.tunnel_names),
         home_(context.home),
         activities_(context.activities),
         lookups_(context.tables, "tunnel_lookups", context.table_capacity()),
@@ -32,7 +33,8 @@ class DnsTunnel final : public Detector {
         (host == nullptr && !home_.Contains(lookup.client, false)))
       return std::nullopt;
     const uint64_t domain_id = StableHash(domain);
-    const bool resolver = host != nullptr && host->serves_directory;
+    const bool resolver = (host != nullptr && host->serves_directory) ||
+                          HasRole(options_, lookup.client, HostRole::kResolver);
     DistinctCount& askers = askers_.Get({.name = domain_id});
     if (!resolver) askers.Add(lookup.client);
     if (askers.count() > (resolver ? 0 : 3)) return std::nullopt;
@@ -83,7 +85,9 @@ class DnsTunnel final : public Detector {
             kLargeRequest + (flow.client.bytes().size() == 16 ? 20 : 0))
       return std::nullopt;
     // What passes through the site's resolver is judged by its names where they are seen.
-    if ((seen.names_visible && flow.internal()) || seen.host.serves_directory) return std::nullopt;
+    if ((seen.names_visible && flow.internal()) || seen.host.serves_directory ||
+        HasRole(options_, flow.client, HostRole::kResolver))
+      return std::nullopt;
     Period<Load>& day = requests_.Get(seen.key);
     Load& load = day.At(flow.start, std::chrono::days(1));
     load.count += flow.packets_up;
@@ -122,6 +126,7 @@ class DnsTunnel final : public Detector {
     bool found = false;
   };
 
+  const DetectionOptions& options_;
   const int64_t names_;
   const HomeNetworks& home_;
   const Activities& activities_;
