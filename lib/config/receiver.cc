@@ -133,7 +133,7 @@ std::string Receiver::Shown() const {
     shown = "[" + host + "]";
   } else if (std::ranges::count(host, '.') > 1 && !absl::ascii_isdigit(host.back())) {
     // Some services put the secret in the host's first label.
-    shown = "*" + host.substr(host.rfind('.', host.rfind('.') - 1));
+    shown.replace(0, host.rfind('.', host.rfind('.') - 1), 1, '*');
   }
   return fmt::format("{}://{}{}/...", tls ? "https" : "http", shown,
                      port == 0 ? "" : fmt::format(":{}", port));
