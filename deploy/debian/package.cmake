@@ -3,17 +3,17 @@ set(CPACK_PACKAGE_CONTACT "driftgate <driftgate@packages.invalid>" CACHE STRING
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "flow-based intrusion detector that adapts to drift")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "network intrusion detector that learns from analysts")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-"The daemon scores network flows from interfaces, NetFlow, IPFIX, Zeek,
-Suricata or Argus. When traffic drifts, it asks an analyst for a few labels,
-trains a challenger, and swaps it in if it passes a gate.")
+"The daemon names intruded hosts in flows from interfaces, NetFlow, IPFIX,
+Zeek, Suricata or Argus. It needs no labels to start, sends alerts to files,
+syslog and webhooks, and learns from a few answers a day.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# procps has the `kill` that reloads the unit.
+# ca-certificates verifies webhooks. procps has the `kill` that reloads the unit.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "procps, systemd | systemd-standalone-sysusers | systemd-sysusers, tzdata")
+    "ca-certificates, procps, systemd | systemd-standalone-sysusers | systemd-sysusers, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS logrotate)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, nats-server, prometheus")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm)
@@ -23,5 +23,6 @@ set(CPACK_STRIP_FILES ON)
 # Staged through DESTDIR, so that the unit names /usr and /etc, not the staging folder.
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/version.cmake)
 set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/layout.cmake)
 include(CPack)
