@@ -82,6 +82,14 @@ function(driftgate_library name)
   target_link_libraries(driftgate_${name} PUBLIC driftgate_options ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# Lowers the optimisation of targets that no flow passes through, to shorten the build. The linker keeps
+# the first copy of a template that it meets, so level 0 is only for code that shares none with the hot path.
+function(driftgate_optimise level)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O${level}>)
+  endforeach()
+endfunction()
+
 add_subdirectory(proto)
 # Each folder may use only those before it.
 foreach(folder base flow capture ingest activity intel model detect drift gate store sensor access history registry

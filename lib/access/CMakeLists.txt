@@ -1,2 +1,3 @@
 driftgate_library(access
   USES driftgate_store)
+driftgate_optimise(1 driftgate_access)
