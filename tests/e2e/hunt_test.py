@@ -24,7 +24,8 @@ class RealTrafficTest(Case):
 
     def test_it_names_the_infected_hosts_and_hardly_any_other(self):
         with open(TIMELINES / "truth.tsv", newline="") as file:
-            truth = [row for row in csv.DictReader(file, delimiter="\t") if "site" not in row["file"]]
+            rows = csv.DictReader(file, delimiter="\t")
+            truth = [row for row in rows if "site" not in row["file"]]
         missed, false = [], []
         for row in truth:
             guilty = set(row["guilty_hosts"].split(",")) - {"-"}

@@ -50,7 +50,8 @@ class IncidentsTest(Case):
     @needs_data
     def test_a_followed_bot_is_named_in_a_few_lines_as_hunt_names_it(self):
         log = self.folder / "conn.log"
-        log.write_bytes(gzip.decompress((DATA / "data/timelines/mirai-34.conn.log.gz").read_bytes()))
+        packed = DATA / "data/timelines/mirai-34.conn.log.gz"
+        log.write_bytes(gzip.decompress(packed.read_bytes()))
         self.serve(f"follow.paths={log}")
         hunted = self.json("hunt", log)
         until(lambda: self.daemon.status().flows == hunted["flows"])
@@ -86,7 +87,8 @@ class IncidentsTest(Case):
 
     def test_people_assign_annotate_and_settle_an_incident(self):
         self.serve()
-        self.score(beacon("10.0.0.5") + [flow("10.0.0.6", "192.0.2.9", 6667, 9 * n, 1) for n in range(60)])
+        other = [flow("10.0.0.6", "192.0.2.9", 6667, 9 * n, 1) for n in range(60)]
+        self.score(beacon("10.0.0.5") + other)
         self.run_program("incidents", "assign", 1, "kim", "--author", "ana")
         self.run_program("incidents", "note", 1, "asked its user\x1b[2J")
         self.run_program("incidents", "dismiss", 2, "--note", "a test box")
@@ -94,7 +96,9 @@ class IncidentsTest(Case):
         self.assert_fails("unknown severity", "incidents", "--severity", "dire", status=2)
         self.crash()
         self.assertNotIn("\x1b", self.run_program("incidents", 1).stdout)
-        [open_one] = self.incidents("--state", "OPEN", "--severity", "medium", "--host", "10.0.0.0/8")
+        [open_one] = self.incidents(
+            "--state", "OPEN", "--severity", "medium", "--host", "10.0.0.0/8"
+        )
         self.assertEqual(open_one["owner"], "kim")
         self.assertEqual([note["action"] for note in open_one["notes"]], ["assigned to kim", ""])
         self.assertEqual(self.incidents("--from", "2030-01-01T00:00Z"), [])
