@@ -78,10 +78,11 @@ std::string_view DecodeIpv4(Rest rest, Packet& packet) {
   packet.to.address = IpAddress(bytes.subspan(16, 4));
   // The "more fragments" bit and the offset.
   if (const uint16_t place = Read16(bytes, 6) & 0x3fff; place != 0) {
-    packet.fragment = {.datagram = {packet.from.address, packet.to.address, Read16(bytes, 4), packet.proto},
-                       .is_first = (place & 0x1fff) == 0,
-                       .is_last = (place & 0x2000) == 0,
-                       .offset = static_cast<uint16_t>(place << 3)};
+    packet.fragment = {
+        .datagram = {packet.from.address, packet.to.address, Read16(bytes, 4), packet.proto},
+        .is_first = (place & 0x1fff) == 0,
+        .is_last = (place & 0x2000) == 0,
+        .offset = static_cast<uint16_t>(place << 3)};
   }
   rest = rest.CutTo(packet.ip_bytes);
   packet.datagram = rest.bytes;
@@ -108,10 +109,11 @@ std::string_view DecodeIpv6(Rest rest, Packet& packet) {
     // The offset and the "more fragments" bit.
     if (const uint16_t place = Read16(bytes, at + 2) & 0xfff9;
         next == IPPROTO_FRAGMENT && place != 0) {
-      packet.fragment = {.datagram = {packet.from.address, packet.to.address, Read32(bytes, at + 4)},
-                         .is_first = place >> 3 == 0,
-                         .is_last = (place & 1) == 0,
-                         .offset = static_cast<uint16_t>(place & 0xfff8)};
+      packet.fragment = {
+          .datagram = {packet.from.address, packet.to.address, Read32(bytes, at + 4)},
+          .is_first = place >> 3 == 0,
+          .is_last = (place & 1) == 0,
+          .offset = static_cast<uint16_t>(place & 0xfff8)};
     }
     const uint32_t size = next == IPPROTO_FRAGMENT ? 8
                           : next == IPPROTO_AH     ? (bytes[at + 1] + 2) * 4

@@ -196,7 +196,7 @@ void FlowMeter::End(List::iterator entry) {
 void FlowMeter::Interrupt(List::iterator entry) {
   if (entry->proto == kTcp && entry->IsConversation()) {
     interrupted_.Put(FlowKey::Of(entry->ends[0], entry->ends[1], kTcp), entry->ends[0],
- options_.max_flows / 4);
+                     options_.max_flows / 4);
   }
   End(entry);
 }

@@ -1,5 +1,5 @@
-// `answer`: an activity goes on that an analyst has called an attack. It makes an incident of what no
-// behaviour has found.
+// `answer`: an activity goes on that an analyst has called an attack. It makes an incident of what
+// no behaviour has found.
 
 #include "lib/detect/detector.h"
 #include "lib/detect/wording.h"
@@ -14,10 +14,11 @@ class AnsweredAttack final : public Detector {
   std::optional<Finding> OnAccusal(const Observation& seen, Accuser accuser) override {
     if (accuser != Accuser::kAnalyst) return std::nullopt;
     Finding finding = Finding::Of(seen, v1::SEVERITY_MEDIUM);
-    finding.summary = [service = Service(seen), inbound = seen.flow.inbound(), flows = finding.flows,
-                       span = finding.last_seen - finding.first_seen] {
-      return fmt::format("An analyst called this an attack: {} {} {} in {}.", CountWords(flows, "flow"),
-                         inbound ? "from" : "to", service.Words(), SpanWords(span));
+    finding.summary = [service = Service(seen), inbound = seen.flow.inbound(),
+                       flows = finding.flows, span = finding.last_seen - finding.first_seen] {
+      return fmt::format("An analyst called this an attack: {} {} {} in {}.",
+                         CountWords(flows, "flow"), inbound ? "from" : "to", service.Words(),
+                         SpanWords(span));
     };
     return finding;
   }
@@ -25,8 +26,12 @@ class AnsweredAttack final : public Detector {
 
 }  // namespace
 
-extern const Kind kAnsweredAttackKind{kAnswerKind, 1'990'015, "traffic that an analyst called an attack",
-                                      "Potentially Bad Traffic", "", false,
+extern const Kind kAnsweredAttackKind{kAnswerKind,
+                                      1'990'015,
+                                      "traffic that an analyst called an attack",
+                                      "Potentially Bad Traffic",
+                                      "",
+                                      false,
                                       MakeDetector<AnsweredAttack>};
 
 }  // namespace driftgate

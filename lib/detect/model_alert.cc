@@ -1,8 +1,8 @@
 // `model`: an activity that the activity model takes for an attack, or flows of a home host that a
 // trained flow model does.
 //
-// A flow model is wrong about one flow in a hundred or a thousand, and every host has that many. So it
-// needs a person only once most flows of one activity, or of all that the host has lately begun,
+// A flow model is wrong about one flow in a hundred or a thousand, and every host has that many. So
+// it needs a person only once most flows of one activity, or of all that the host has lately begun,
 // are taken for attacks. The tracker also keeps these findings within a daily budget.
 
 #include "lib/detect/detector.h"
@@ -84,8 +84,8 @@ class ModelAlert final : public Detector {
   static Finding LikeKnownAttacks(const Observation& seen) {
     Finding finding =
         Finding::Of(seen, seen.activity.flows >= 5 ? v1::SEVERITY_MEDIUM : v1::SEVERITY_LOW);
-    finding.summary = [service = Service(seen), inbound = seen.flow.inbound(), flows = finding.flows,
-                       span = finding.last_seen - finding.first_seen] {
+    finding.summary = [service = Service(seen), inbound = seen.flow.inbound(),
+                       flows = finding.flows, span = finding.last_seen - finding.first_seen] {
       return fmt::format("Like attacks that analysts have confirmed here: {} {} {} in {}.",
                          CountWords(flows, "flow"), inbound ? "from" : "to", service.Words(),
                          SpanWords(span));

@@ -10,8 +10,8 @@ constexpr int kRowsOfAnActivity = 16;
 
 // What is worth least is forgotten first.
 auto WorthOf(const ActivityPool::Entry& entry) {
-  return std::tuple(entry.sample.severity() >= v1::SEVERITY_LOW || entry.model_alerted, entry.rows.size() > 1,
-                    entry.last_sampled);
+  return std::tuple(entry.sample.severity() >= v1::SEVERITY_LOW || entry.model_alerted,
+                    entry.rows.size() > 1, entry.last_sampled);
 }
 
 }  // namespace
@@ -20,7 +20,8 @@ void AddRow(const internal::ActivitySample& sample, ActivityRows& rows) {
   if (rows.size() < kRowsOfAnActivity) *rows.Add()->mutable_values() = sample.features();
 }
 
-const ActivityPool::Entry& ActivityPool::Add(internal::ActivitySample sample, bool model_alerts, Time now) {
+const ActivityPool::Entry& ActivityPool::Add(internal::ActivitySample sample, bool model_alerts,
+                                             Time now) {
   if (entries_.size() >= kCapacity) {
     std::vector<decltype(entries_)::iterator> all;
     for (auto at = entries_.begin(); at != entries_.end(); ++at) all.push_back(at);

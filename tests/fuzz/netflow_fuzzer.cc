@@ -1,4 +1,5 @@
-// NetFlow, IPFIX and sFlow messages through the framing, the decoder, the pairer and the checkpoint.
+// NetFlow, IPFIX and sFlow messages through the framing, the decoder, the pairer and the
+// checkpoint.
 #include "lib/ingest/formats/netflow/decoder.h"
 #include "lib/ingest/formats/netflow/exports.h"
 #include "tests/fuzz/in_memory.h"
@@ -11,8 +12,8 @@ void DecodeAsExports(Bytes input) {
   std::shared_ptr<ExportHistory> history;
   FlowBatch batch(ExportSchema());
   for (const bool is_capture : {false, true}) {
-    const auto source =
-        OpenExports({FileInMemory(input.data(), input.size()), "input", is_capture}, history, report);
+    const auto source = OpenExports({FileInMemory(input.data(), input.size()), "input", is_capture},
+                                    history, report);
     if (source.ok()) (*source)->Read(batch, SIZE_MAX).IgnoreError();
   }
 

@@ -16,8 +16,9 @@ class ExportFileTest : public testing::Test {
  protected:
   absl::Status Read(const std::string& bytes, bool more_follow = false) {
     File file(std::fopen(scratch_.Write("exports", bytes).c_str(), "rb"));
-    ASSIGN_OR_RETURN(const auto source,
-                     OpenExports({std::move(file), "exports", false, more_follow}, history_, report_));
+    ASSIGN_OR_RETURN(
+        const auto source,
+        OpenExports({std::move(file), "exports", false, more_follow}, history_, report_));
     return source->Read(batch_, SIZE_MAX);
   }
 
@@ -69,8 +70,9 @@ TEST(Exports, InACaptureArePutTogetherFromFragmentsInAnyOrder) {
   const auto fragment = [&](int id, size_t offset, size_t size, bool more) {
     const std::string part = packet.substr(20 + offset, size);
     const size_t place = (more ? 0x2000 : 0) | offset / 8;
-    return TimedFrame{{}, Unhex(fmt::format("4500{:04x}{:04x}{:04x}", 20 + part.size(), id, place)) +
-                              packet.substr(8, 12) + part};
+    return TimedFrame{{},
+                      Unhex(fmt::format("4500{:04x}{:04x}{:04x}", 20 + part.size(), id, place)) +
+                          packet.substr(8, 12) + part};
   };
   const std::vector frames = {fragment(7, 64, 99, false), fragment(7, 0, 32, true),
                               fragment(8, 0, 32, true), fragment(7, 32, 32, true)};

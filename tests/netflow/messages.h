@@ -53,7 +53,9 @@ inline std::string Ipfix(const Hex& sets) {
 }
 
 // XDR's tagged bytes, which must be a multiple of four.
-inline Hex Tagged(uint32_t format, const Hex& body) { return Words(format, body.size() / 2) + body; }
+inline Hex Tagged(uint32_t format, const Hex& body) {
+  return Words(format, body.size() / 2) + body;
+}
 
 // The start of a TCP packet of 100 bytes, or of a UDP packet if it has no flags.
 inline Hex SampledHeader(int from, int to, int flags) {

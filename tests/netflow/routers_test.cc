@@ -27,7 +27,7 @@ class RouterTest : public DecoderTest {
 TEST_F(RouterTest, ANatRoutersReplyJoinsTheInsideHostsFlow) {
   // The host with port 5000 is seen outside as that with port 6000.
   ReceiveWith({Field(225, 4), Field(226, 4), Field(227, 2), Field(228, 2)},
-              Counts(5000, 80, 1) + "0a0017700a00005017700050" +  //
+              Counts(5000, 80, 1) + "0a0017700a00005017700050" +      //
                   Counts(80, 6000, 2) + "0a0000500a00138800501388" +  //
                   Counts(7000, 80, 3) + Hex(24, '0'));
   EXPECT_THAT(Flows(), ElementsAre("5000>80 1/2", "7000>80 3/0"));
@@ -127,7 +127,8 @@ TEST_F(RouterTest, SaysWhenOnlyOneDirectionIsExported) {
 
 TEST_F(RouterTest, SflowSamplesOfEveryFormGatherIntoFlows) {
   arrival_ = kExportTime;
-  const Hex parsed = Tagged(3, Words(60, kUdp) + "0a0000350a001770" + Words(53, 6000) + Words(0, 0));
+  const Hex parsed =
+      Tagged(3, Words(60, kUdp) + "0a0000350a001770" + Words(53, 6000) + Words(0, 0));
   Receive(Sflow({FlowSample(SampledHeader(80, 5000, kAck)), Tagged(2, Hex(24, '0')),
                  FlowSample(SampledHeader(5000, 80, kAck), /*is_expanded=*/true),
                  FlowSample(SampledHeader(80, 5000, kAck)), FlowSample(parsed)}));

@@ -110,7 +110,8 @@ std::string PoliciesText(const std::vector<const PolicyOutcome*>& rows) {
                                       std::to_string(Outcomes(r.proposals).commits),
                                       std::to_string(r.labels)};
     if (by_host)
-      cells.insert(cells.end(), {Percent(MeanHostRecall(*row)), std::to_string(row->false_incidents)});
+      cells.insert(cells.end(),
+                   {Percent(MeanHostRecall(*row)), std::to_string(row->false_incidents)});
     table.Add(std::move(cells));
   }
   return table.ToString();

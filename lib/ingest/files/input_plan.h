@@ -17,10 +17,10 @@ struct InputPlan {
   std::vector<std::string> paths;
 };
 
-// Arguments keep their order, but captures next to each other go by time. What is not traffic is left out and reported, unless it is named and
-// could be a mistake: its reader will then say what is wrong with it. There is at least one step.
-// It is empty only if the first log of `beside` lists open connections, which are then the only
-// flows.
+// Arguments keep their order, but captures next to each other go by time. What is not traffic is
+// left out and reported, unless it is named and could be a mistake: its reader will then say what
+// is wrong with it. There is at least one step. It is empty only if the first log of `beside` lists
+// open connections, which are then the only flows.
 absl::StatusOr<InputPlan> PlanInputs(const std::vector<std::string>& paths, ReadContext& context);
 
 }  // namespace driftgate

@@ -232,9 +232,6 @@ absl::StatusOr<std::unique_ptr<LineParser>> OpenZeek(std::string_view head, cons
 
 }  // namespace
 
-Format ZeekFormat() {
- return {
-    .name = "zeek", .recognises = LooksLikeZeek, .open_log = OpenZeek};
-}
+Format ZeekFormat() { return {.name = "zeek", .recognises = LooksLikeZeek, .open_log = OpenZeek}; }
 
 }  // namespace driftgate

@@ -63,8 +63,7 @@ absl::StatusOr<std::unique_ptr<TableReader>> OpenZeekTable(std::string_view head
 }  // namespace
 
 Format ZeekTableFormat() {
- return {
-    .name = "zeek-table", .recognises = LooksLikeZeekTable, .open_table = OpenZeekTable};
+  return {.name = "zeek-table", .recognises = LooksLikeZeekTable, .open_table = OpenZeekTable};
 }
 
 }  // namespace driftgate

@@ -22,8 +22,8 @@ struct CollectorOptions {
 // Refuses an address or a network that cannot be read, without opening a socket.
 absl::Status CheckCollectorOptions(const CollectorOptions& options);
 
-// Receives NetFlow v5, v9, IPFIX and sFlow v5 over UDP, as flows with the features of counters.v1. What the
-// kernel drops is skipped as `kernel_drop`. Its checkpoint holds the exporters' templates.
+// Receives NetFlow v5, v9, IPFIX and sFlow v5 over UDP, as flows with the features of counters.v1.
+// What the kernel drops is skipped as `kernel_drop`. Its checkpoint holds the exporters' templates.
 class ExportCollector : public LiveSource {
  public:
   // A damaged `checkpoint` only gets a warning: exporters repeat their templates. `report` must

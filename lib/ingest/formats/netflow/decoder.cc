@@ -28,9 +28,12 @@ size_t ShortestRecord(const ExportTemplate& layout) {
 
 // Whether records of `layout` fill the set, but for padding.
 bool FillsSet(const ExportTemplate& layout, Bytes set) {
-  const auto is_variable = [](const auto& field) { return field.length == TemplateField::kVariable; };
+  const auto is_variable = [](const auto& field) {
+    return field.length == TemplateField::kVariable;
+  };
   const Bytes rest = set.last(set.size() % ShortestRecord(layout));
-  return std::ranges::any_of(layout.fields, is_variable) || rest.size() < 4 || (rest.size() < 8 && IsPadding(rest));
+  return std::ranges::any_of(layout.fields, is_variable) || rest.size() < 4 ||
+         (rest.size() < 8 && IsPadding(rest));
 }
 
 }  // namespace
@@ -71,7 +74,8 @@ void ExportDecoder::DecodeSflow(Bytes message, std::optional<Time> arrival) {
   if (arrival) {
     CheckSequence(datagram.sequence, 1);
   } else if (report_.adjusted.Add("time_taken_from_uptime")) {
-    Warn("sFlow has no dates, so the agent's uptime is counted from 1970; a capture has real times");
+    Warn(
+        "sFlow has no dates, so the agent's uptime is counted from 1970; a capture has real times");
   }
   const Time now = arrival.value_or(Time(std::chrono::milliseconds(datagram.uptime_ms)));
   pairer_.AdvanceTo(now);
@@ -118,8 +122,9 @@ void ExportDecoder::DecodeSets(Bytes sets) {
   while (!IsPadding(sets)) {
     const size_t size = sets.size() < kSetHeaderBytes ? 0 : Read16(sets, 2);
     if (size < kSetHeaderBytes || size > sets.size()) {
-      return Skip("malformed_set",
-                  "a set does not fit its message; a capture needs whole packets, as from tcpdump -s 0");
+      return Skip(
+          "malformed_set",
+          "a set does not fit its message; a capture needs whole packets, as from tcpdump -s 0");
     }
     const uint16_t id = Read16(sets, 0);
     const Bytes set = sets.first(size).subspan(kSetHeaderBytes);
@@ -241,10 +246,10 @@ void ExportDecoder::ReportSampling(uint64_t sampling) {
   const std::pair rate(domain_.exporter, sampling);
   if (sampled_.size() == kMaxSamplingWarnings || std::ranges::count(sampled_, rate) > 0) return;
   sampled_.push_back(rate);
-  Warn(
-      fmt::format("1 in {} packets is sampled, which weakens the behaviours beacon, guessing, retrying and "
-                  "long-connection; counts are not scaled, so use a model that was trained at this rate",
-                  sampling));
+  Warn(fmt::format(
+      "1 in {} packets is sampled, which weakens the behaviours beacon, guessing, retrying and "
+      "long-connection; counts are not scaled, so use a model that was trained at this rate",
+      sampling));
 }
 
 void ExportDecoder::Skip(std::string_view reason, std::string_view explanation) {

@@ -11,8 +11,8 @@
 
 namespace driftgate {
 
-// Decodes NetFlow v5, v9, IPFIX and sFlow v5 messages into records for a pairer. Whatever it cannot use is
-// counted, with a warning for the first of each reason. Not thread-safe.
+// Decodes NetFlow v5, v9, IPFIX and sFlow v5 messages into records for a pairer. Whatever it cannot
+// use is counted, with a warning for the first of each reason. Not thread-safe.
 class ExportDecoder {
  public:
   // Warnings begin with `name`, unless it is empty. The other arguments must outlive the decoder.

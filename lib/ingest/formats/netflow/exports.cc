@@ -56,7 +56,8 @@ class ExportSource : public FlowSource {
 // Exports are recognised by their content, on any UDP port.
 class CapturedExports final : public ExportSource {
  public:
-  CapturedExports(PacketReader reader, std::shared_ptr<ExportHistory> history, bool more_follow, ReadReport& report)
+  CapturedExports(PacketReader reader, std::shared_ptr<ExportHistory> history, bool more_follow,
+                  ReadReport& report)
       : ExportSource(std::move(history), more_follow),
         reader_(std::move(reader)),
         fragments_(report.skipped),

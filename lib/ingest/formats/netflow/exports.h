@@ -21,7 +21,8 @@ struct ExportFile {
   std::string name;
   // Whether the exports are in a capture's UDP packets.
   bool is_capture = false;
-  // Whether records go on waiting for their other direction, in a file that is sure to be read next.
+  // Whether records go on waiting for their other direction, in a file that is sure to be read
+  // next.
   bool more_follow = false;
 };
 

@@ -38,8 +38,8 @@ class RecordFields {
   // Overwrites those of `options` that the record states.
   void Update(DomainOptions& options) const;
   // Fills in all of `record` but its exporter. Returns "" or, if it is no flow, the reason.
-  std::string_view ToRecord(const ExportClock& clock, const DomainOptions& options, ReasonCounts& adjusted,
-                            ExportRecord& record) const;
+  std::string_view ToRecord(const ExportClock& clock, const DomainOptions& options,
+                            ReasonCounts& adjusted, ExportRecord& record) const;
 
  private:
   // No element that is read has a higher number. Reverse elements follow the forward ones.

@@ -61,8 +61,8 @@ bool RecordPairer::JoinWaiting(Queue& queue, const ExportRecord& record) {
     return true;
   }
   const Duration apart = std::max(record.start, other.start) - std::min(record.end, other.end);
-  const bool pairs = other.ends[0] == record.ends[1] && record.ends[0] != record.ends[1] &&
-                     apart <= options_.wait;
+  const bool pairs =
+      other.ends[0] == record.ends[1] && record.ends[0] != record.ends[1] && apart <= options_.wait;
   if (pairs) Merge(other, record);
   ready_.push_back(other);
   queue.Erase(key);

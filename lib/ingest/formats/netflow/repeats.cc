@@ -31,7 +31,8 @@ bool RepeatFilter::Trim(ExportRecord& record) {
     return true;
   record.start = earlier.end;
   record.continues = true;
-  for (const size_t side : {0, 1}) record.sent[side] = Beyond(record.sent[side], earlier.sent[side]);
+  for (const size_t side : {0, 1})
+    record.sent[side] = Beyond(record.sent[side], earlier.sent[side]);
   return !record.sent[0].empty() || !record.sent[1].empty();
 }
 

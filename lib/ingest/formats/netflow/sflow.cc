@@ -29,7 +29,8 @@ std::string_view ReadSampledHeader(ByteCursor in, Packet& packet) {
   const std::string_view skip = DecodeFrame(protocol == kEthernet ? Link::kEthernet : Link::kRawIp,
                                             header, frame_bytes - stripped, packet);
   // The first fragment, which has the ports, is unlikely to have been sampled too.
-  if (skip.empty() && packet.fragment && !packet.fragment->is_first) return "fragment_without_first";
+  if (skip.empty() && packet.fragment && !packet.fragment->is_first)
+    return "fragment_without_first";
   return skip;
 }
 

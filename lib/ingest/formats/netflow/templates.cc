@@ -19,7 +19,8 @@ void StoreDomain(const ExportDomain& domain, Stored::Domain& stored) {
 absl::StatusOr<ExportDomain> RestoreDomain(const Stored::Domain& stored) {
   const Bytes address = BytesOf(stored.exporter());
   if (!address.empty() && address.size() != 4 && address.size() != 16) return DamagedTemplates();
-  return ExportDomain{IpAddress(address), static_cast<uint16_t>(stored.port()), static_cast<uint16_t>(stored.version()), stored.id()};
+  return ExportDomain{IpAddress(address), static_cast<uint16_t>(stored.port()),
+                      static_cast<uint16_t>(stored.version()), stored.id()};
 }
 
 absl::StatusOr<ExportTemplate> RestoreTemplate(const Stored::Template& stored) {

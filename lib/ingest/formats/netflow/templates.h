@@ -25,7 +25,8 @@ struct ExportDomain {
   bool operator==(const ExportDomain&) const = default;
   template <typename H>
   friend H AbslHashValue(H hash, const ExportDomain& domain) {
-    return H::combine(HashAddress(std::move(hash), domain.exporter), domain.port, domain.version, domain.id);
+    return H::combine(HashAddress(std::move(hash), domain.exporter), domain.port, domain.version,
+                      domain.id);
   }
 };
 
