@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "lib/fleet/envelope.h"
 #include "lib/fleet/nats_queue.h"
-#include "lib/fleet/parcel.h"
 
 namespace driftgate {
 namespace {
@@ -56,12 +56,12 @@ absl::Status Intake::Handle(const NatsMessage& message) {
   return message.Acknowledge();
 }
 
-absl::Status Intake::Deliver(std::string_view parcel, const std::string& sensor) {
+absl::Status Intake::Deliver(std::string_view packed, const std::string& sensor) {
   if (stream_ == Stream::kWindows) {
-    ASSIGN_OR_RETURN(internal::Window window, UnpackWindow(parcel, sensor));
+    ASSIGN_OR_RETURN(internal::Window window, UnpackWindow(packed, sensor));
     return coordinator_.Receive(std::move(window));
   }
-  ASSIGN_OR_RETURN(internal::Findings findings, UnpackFindings(parcel, sensor));
+  ASSIGN_OR_RETURN(internal::Findings findings, UnpackFindings(packed, sensor));
   return receive_(findings, sensor);
 }
 

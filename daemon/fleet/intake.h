@@ -25,7 +25,7 @@ class Intake {
  private:
   absl::StatusOr<NatsWorker::Step> Open(Nats& nats);
   absl::Status Handle(const NatsMessage& message);
-  absl::Status Deliver(std::string_view parcel, const std::string& sensor);
+  absl::Status Deliver(std::string_view packed, const std::string& sensor);
   absl::Status CountRefusal(const std::string& sensor, const absl::Status& refusal);
 
   const Stream stream_;

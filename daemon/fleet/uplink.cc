@@ -1,6 +1,6 @@
 #include "daemon/fleet/uplink.h"
 
-#include "lib/fleet/parcel.h"
+#include "lib/fleet/envelope.h"
 
 namespace driftgate {
 namespace {
@@ -8,32 +8,33 @@ namespace {
 constexpr size_t kMaxUnspooledBytes = 32 << 20;
 constexpr Duration kLastSending = std::chrono::seconds(2);
 
-void AddParcelsOf(internal::Findings findings, std::vector<SpooledParcel>& parcels) {
+void AddMessagesOf(internal::Findings findings, std::vector<SpooledMessage>& messages) {
   for (const internal::Findings& part : SplitFindings(std::move(findings))) {
-    parcels.push_back(
+    messages.push_back(
         {Stream::kFindings, part.alerts_size() + part.reports_size(), PackFindings(part)});
   }
 }
 
 // As in the spool, the oldest windows go first.
-void TrimParcels(size_t max_bytes, std::vector<SpooledParcel>& parcels, v1::SpoolStatus& losses) {
+void TrimMessages(size_t max_bytes, std::vector<SpooledMessage>& messages,
+                  v1::SpoolStatus& losses) {
   size_t bytes = 0;
-  for (const SpooledParcel& parcel : parcels) bytes += parcel.bytes.size();
+  for (const SpooledMessage& message : messages) bytes += message.bytes.size();
   while (bytes > max_bytes) {
-    auto dropped = std::ranges::find(parcels, Stream::kWindows, &SpooledParcel::stream);
-    if (dropped == parcels.end()) dropped = parcels.begin();
+    auto dropped = std::ranges::find(messages, Stream::kWindows, &SpooledMessage::stream);
+    if (dropped == messages.end()) dropped = messages.begin();
     bytes -= dropped->bytes.size();
     CountAsLost(*dropped, losses);
-    parcels.erase(dropped);
+    messages.erase(dropped);
   }
 }
 
 }  // namespace
 
 void Uplink::DropStrangers(const std::string& sensor, SpoolTable& spool) {
-  const auto is_own = [&](const SpooledParcel& parcel) {
-    return parcel.stream == Stream::kWindows ? UnpackWindow(parcel.bytes, sensor).ok()
-                                             : UnpackFindings(parcel.bytes, sensor).ok();
+  const auto is_own = [&](const SpooledMessage& message) {
+    return message.stream == Stream::kWindows ? UnpackWindow(message.bytes, sensor).ok()
+                                              : UnpackFindings(message.bytes, sensor).ok();
   };
   for (auto first = spool.First(); first && !is_own(*first); first = spool.First())
     spool.DropFirst();
@@ -62,10 +63,10 @@ absl::Status Uplink::Add(Checkpoint& checkpoint, const Coordinator::Writer& firs
   // An activity that goes on is sampled again, so the spool's room is better spent on the rest.
   if (!problem().empty()) findings.clear_samples();
   const size_t before_findings = waiting_.size();
-  AddParcelsOf(findings, waiting_);
+  AddMessagesOf(findings, waiting_);
   const auto spool = [&](Tables& tables) {
-    for (const SpooledParcel& parcel : waiting_)
-      tables.spool.Push(parcel, options_.spool_megabytes << 20);
+    for (const SpooledMessage& message : waiting_)
+      tables.spool.Push(message, options_.spool_megabytes << 20);
     return first(tables);
   };
   // What has been sent must not be undone by a power cut, and then be sent again as news.
@@ -76,10 +77,10 @@ absl::Status Uplink::Add(Checkpoint& checkpoint, const Coordinator::Writer& firs
     // The history comes again with the next checkpoint.
     findings.clear_history();
     findings.clear_samples();
-    AddParcelsOf(std::move(findings), waiting_);
+    AddMessagesOf(std::move(findings), waiting_);
   }
   const std::lock_guard lock(mutex_);
-  TrimParcels(kMaxUnspooledBytes, waiting_, unspooled_);
+  TrimMessages(kMaxUnspooledBytes, waiting_, unspooled_);
   ++spooled_;
   changed_.notify_all();
   return stored;
@@ -92,7 +93,7 @@ absl::Status Uplink::SendFirst(Nats& nats, const std::stop_token& stop) {
   const int64_t spooled = spooled_;
   lock.unlock();
 
-  std::optional<SpooledParcel> first;
+  std::optional<SpooledMessage> first;
   RETURN_IF_ERROR(keeper_.Read([&](const Tables& tables, const Controller&) {
     first = tables.spool.First();
     return absl::OkStatus();

@@ -41,7 +41,7 @@ class Uplink {
   Coordinator& keeper_;
 
   // What the store has yet to take. Used by Add, which is called by one thread at a time.
-  std::vector<SpooledParcel> waiting_;
+  std::vector<SpooledMessage> waiting_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -5,30 +5,30 @@
 namespace driftgate {
 namespace {
 
-void CountHeld(const SpooledParcel& parcel, int sign, v1::SpoolStatus& status) {
-  status.set_bytes(status.bytes() + sign * std::ssize(parcel.bytes));
-  if (parcel.stream == Stream::kWindows) status.set_windows(status.windows() + sign);
+void CountHeld(const SpooledMessage& message, int sign, v1::SpoolStatus& status) {
+  status.set_bytes(status.bytes() + sign * std::ssize(message.bytes));
+  if (message.stream == Stream::kWindows) status.set_windows(status.windows() + sign);
 }
 
 }  // namespace
 
-void CountAsLost(const SpooledParcel& parcel, v1::SpoolStatus& status) {
-  if (parcel.stream == Stream::kWindows) {
+void CountAsLost(const SpooledMessage& message, v1::SpoolStatus& status) {
+  if (message.stream == Stream::kWindows) {
     status.set_lost_windows(status.lost_windows() + 1);
-    status.set_lost_flows(status.lost_flows() + parcel.count);
+    status.set_lost_flows(status.lost_flows() + message.count);
   } else {
-    status.set_lost_alerts(status.lost_alerts() + parcel.count);
+    status.set_lost_alerts(status.lost_alerts() + message.count);
   }
 }
 
-void SpoolTable::Push(const SpooledParcel& parcel, int64_t max_bytes) {
-  Query(db_, "INSERT INTO spool VALUES (NULL, ?, ?, ?)", static_cast<int64_t>(parcel.stream),
-        parcel.count, Blob{parcel.bytes})
+void SpoolTable::Push(const SpooledMessage& message, int64_t max_bytes) {
+  Query(db_, "INSERT INTO spool VALUES (NULL, ?, ?, ?)", static_cast<int64_t>(message.stream),
+        message.count, Blob{message.bytes})
       .exec();
   v1::SpoolStatus status = Status();
-  CountHeld(parcel, 1, status);
+  CountHeld(message, 1, status);
   while (status.bytes() > max_bytes) {
-    const std::optional<SpooledParcel> dropped = Take(NextToDrop(status), status);
+    const std::optional<SpooledMessage> dropped = Take(NextToDrop(status), status);
     if (!dropped) break;
     CountAsLost(*dropped, status);
   }
@@ -42,7 +42,7 @@ void SpoolTable::PopFirst() {
 
 void SpoolTable::DropFirst() {
   v1::SpoolStatus status = Status();
-  if (const std::optional<SpooledParcel> dropped = Take(FirstId(), status))
+  if (const std::optional<SpooledMessage> dropped = Take(FirstId(), status))
     CountAsLost(*dropped, status);
   Put(status);
 }
@@ -68,18 +68,18 @@ int64_t SpoolTable::NextToDrop(const v1::SpoolStatus& status) const {
   return any.executeStep() ? any.Integer(0) : 0;
 }
 
-std::optional<SpooledParcel> SpoolTable::Find(int64_t id) const {
+std::optional<SpooledMessage> SpoolTable::Find(int64_t id) const {
   Query query(db_, "SELECT stream, count, parcel FROM spool WHERE id = ?", id);
   if (!query.executeStep()) return std::nullopt;
-  return SpooledParcel{static_cast<Stream>(query.Integer(0)), query.Integer(1), query.Text(2)};
+  return SpooledMessage{static_cast<Stream>(query.Integer(0)), query.Integer(1), query.Text(2)};
 }
 
-std::optional<SpooledParcel> SpoolTable::Take(int64_t id, v1::SpoolStatus& status) {
-  std::optional<SpooledParcel> parcel = Find(id);
-  if (!parcel) return parcel;
+std::optional<SpooledMessage> SpoolTable::Take(int64_t id, v1::SpoolStatus& status) {
+  std::optional<SpooledMessage> message = Find(id);
+  if (!message) return message;
   Query(db_, "DELETE FROM spool WHERE id = ?", id).exec();
-  CountHeld(*parcel, -1, status);
-  return parcel;
+  CountHeld(*message, -1, status);
+  return message;
 }
 
 void SpoolTable::Put(const v1::SpoolStatus& status) {

@@ -13,25 +13,25 @@ class Database;
 
 namespace driftgate {
 
-struct SpooledParcel {
+struct SpooledMessage {
   Stream stream;
   // Of the window's flows, or of the alerts and reports.
   int64_t count;
   std::string bytes;
 };
 
-void CountAsLost(const SpooledParcel& parcel, v1::SpoolStatus& status);
+void CountAsLost(const SpooledMessage& message, v1::SpoolStatus& status);
 
-// A sensor's parcels, first in and first out, until NATS has them.
+// A sensor's messages, first in and first out, until NATS has them.
 class SpoolTable {
  public:
   explicit SpoolTable(SQLite::Database& db) : db_(db) {}
 
   // Over `max_bytes`, the oldest windows are dropped and counted, and findings only once no window
-  // is left. The first parcel never is: NATS may have it already, and it would then count as both
+  // is left. The first message never is: NATS may have it already, and it would then count as both
   // lost and received.
-  void Push(const SpooledParcel& parcel, int64_t max_bytes);
-  std::optional<SpooledParcel> First() const { return Find(FirstId()); }
+  void Push(const SpooledMessage& message, int64_t max_bytes);
+  std::optional<SpooledMessage> First() const { return Find(FirstId()); }
   void PopFirst();
   // Counts it as lost.
   void DropFirst();
@@ -39,12 +39,12 @@ class SpoolTable {
   v1::SpoolStatus Status() const;
 
  private:
-  // These two give 0, which no parcel has, if there is none.
+  // These two give 0, which no message has, if there is none.
   int64_t FirstId() const;
   int64_t NextToDrop(const v1::SpoolStatus& status) const;
-  std::optional<SpooledParcel> Find(int64_t id) const;
+  std::optional<SpooledMessage> Find(int64_t id) const;
   // Also takes it out of `status`.
-  std::optional<SpooledParcel> Take(int64_t id, v1::SpoolStatus& status);
+  std::optional<SpooledMessage> Take(int64_t id, v1::SpoolStatus& status);
   void Put(const v1::SpoolStatus& status);
 
   SQLite::Database& db_;

@@ -2,8 +2,8 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include "driftgate/v1/flow_service.pb.h"
+#include "lib/fleet/envelope.h"
 #include "lib/fleet/nats.h"
-#include "lib/fleet/parcel.h"
 #include "lib/fleet/published_flows.h"
 #include "lib/fleet/signing.h"
 #include "lib/flow/feature_sets.h"
@@ -38,7 +38,7 @@ v1::ScoredFlow& FirstOf(internal::Window& window) {
   return *window.mutable_samples(0)->mutable_flows(0);
 }
 
-TEST(ParcelTest, AWindowArrivesAsItWasButNamedAndWithoutLabels) {
+TEST(EnvelopeTest, AWindowArrivesAsItWasButNamedAndWithoutLabels) {
   internal::Window window = NoisyWindow(8, 3);
   internal::Window labelled = window;
   FirstOf(labelled).mutable_flow()->set_label(v1::LABEL_BENIGN);
@@ -48,7 +48,7 @@ TEST(ParcelTest, AWindowArrivesAsItWasButNamedAndWithoutLabels) {
       UnpackWindow(PackWindow(labelled), "edge").value(), window));
 }
 
-TEST(ParcelTest, ALargeWindowIsThinnedEvenlyAndKeepsItsCounts) {
+TEST(EnvelopeTest, ALargeWindowIsThinnedEvenlyAndKeepsItsCounts) {
   const std::string bytes = PackWindow(NoisyWindow(2048, 200));
   EXPECT_LE(bytes.size(), kMaxNatsMessageBytes);
   const internal::Window window = UnpackWindow(bytes, "edge").value();
@@ -62,7 +62,7 @@ TEST(ParcelTest, ALargeWindowIsThinnedEvenlyAndKeepsItsCounts) {
   EXPECT_NEAR(early, 256, 40);
 }
 
-TEST(ParcelTest, RefusesAWindowThatTheCoordinatorCouldNotUse) {
+TEST(EnvelopeTest, RefusesAWindowThatTheCoordinatorCouldNotUse) {
   const std::vector<std::pair<const char*, std::function<void(internal::Window&)>>> faults = {
       {"not this sensor's", [](internal::Window& w) { w.set_run("edge2.r1"); }},
       {"do not add up", [](internal::Window& w) { w.set_flows(0); }},
@@ -84,12 +84,12 @@ TEST(ParcelTest, RefusesAWindowThatTheCoordinatorCouldNotUse) {
     spoil(window);
     EXPECT_THAT(UnpackWindow(PackWindow(window), "edge"), FailsWith(cause));
   }
-  internal::Parcel newer;
+  internal::StreamEnvelope newer;
   newer.set_format_version(3);
   EXPECT_THAT(UnpackWindow(newer.SerializeAsString(), "edge"), FailsWith("upgrade"));
 }
 
-TEST(ParcelTest, ManyAlertsAreSplitAmongMessagesThatFit) {
+TEST(EnvelopeTest, ManyAlertsAreSplitAmongMessagesThatFit) {
   const internal::Window window = NoisyWindow(400, 1000);
   internal::Findings findings;
   for (const v1::ScoredFlow& scored : window.samples(0).flows())

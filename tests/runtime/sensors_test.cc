@@ -130,14 +130,14 @@ TEST(SpoolTest, WindowsMakeRoomBeforeFindingsDo) {
   }));
 }
 
-TEST(SpoolTest, EveryParcelIsSentInOrderOrCountedAsLostWithinTheBound) {
+TEST(SpoolTest, EveryMessageIsSentInOrderOrCountedAsLostWithinTheBound) {
   Random random(1, "spool");
   const auto story = [&](Tables& tables) {
     int64_t pushed = 0;
     int64_t sent = 0;
     int64_t last_sent = 0;
     for (int64_t number = 1; number <= 500; ++number) {
-      const std::optional<SpooledParcel> in_flight = tables.spool.First();
+      const std::optional<SpooledMessage> in_flight = tables.spool.First();
       tables.spool.Push({Stream::kWindows, number, std::string(random.Below(400), 'x')}, 1000);
       pushed += number;
       EXPECT_LE(tables.spool.Status().bytes(), 1000);

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "lib/base/random.h"
+#include "lib/fleet/envelope.h"
 #include "lib/fleet/names.h"
 #include "lib/fleet/nats.h"
-#include "lib/fleet/parcel.h"
 #include "lib/ingest/inputs.h"
 #include "lib/sensor/sensor.h"
 

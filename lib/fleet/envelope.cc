@@ -1,4 +1,4 @@
-#include "lib/fleet/parcel.h"
+#include "lib/fleet/envelope.h"
 
 #include <cmath>
 
@@ -18,7 +18,7 @@ namespace {
 
 // Format 2 is findings with reports or history, which a reader of format 1 would pass over in
 // silence.
-constexpr uint32_t kParcelFormat = 2;
+constexpr uint32_t kEnvelopeFormat = 2;
 // Of a finding as a whole.
 constexpr size_t kMaxFindingBytes = 4096;
 constexpr size_t kMaxUnpackedBytes = 16 << 20;
@@ -29,22 +29,22 @@ constexpr int64_t kMaxCount = int64_t{1} << 31;
 constexpr int64_t kMaxFlowNumber = int64_t{1} << 60;
 
 std::string Pack(const google::protobuf::Message& message, uint32_t format = 1) {
-  internal::Parcel parcel;
-  parcel.set_format_version(format);
-  parcel.set_payload(Compress(message.SerializeAsString()));
-  return parcel.SerializeAsString();
+  internal::StreamEnvelope envelope;
+  envelope.set_format_version(format);
+  envelope.set_payload(Compress(message.SerializeAsString()));
+  return envelope.SerializeAsString();
 }
 
 template <typename Message>
 absl::StatusOr<Message> Unpack(std::string_view bytes, const std::string& sensor) {
-  internal::Parcel parcel;
-  if (!parcel.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+  internal::StreamEnvelope envelope;
+  if (!envelope.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
     return InvalidArgument("it is damaged");
-  if (parcel.format_version() > kParcelFormat) {
+  if (envelope.format_version() > kEnvelopeFormat) {
     return InvalidArgument("it has format {} and this release reads up to {}; upgrade driftgate",
-                           parcel.format_version(), kParcelFormat);
+                           envelope.format_version(), kEnvelopeFormat);
   }
-  const absl::StatusOr<std::string> payload = Decompress(parcel.payload(), kMaxUnpackedBytes);
+  const absl::StatusOr<std::string> payload = Decompress(envelope.payload(), kMaxUnpackedBytes);
   Message message;
   if (!payload.ok() || !message.ParseFromString(*payload)) return InvalidArgument("it is damaged");
   if (!IsRunOf(message.run(), sensor))
@@ -182,7 +182,8 @@ std::vector<internal::Findings> SplitFindings(internal::Findings findings) {
 }
 
 std::string PackFindings(const internal::Findings& findings) {
-  return Pack(findings, findings.reports().empty() && !findings.has_history() ? 1 : kParcelFormat);
+  return Pack(findings,
+              findings.reports().empty() && !findings.has_history() ? 1 : kEnvelopeFormat);
 }
 
 absl::StatusOr<internal::Window> UnpackWindow(std::string_view bytes, const std::string& sensor) {
