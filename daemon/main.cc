@@ -16,7 +16,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 
-#include "daemon/roles/daemon.h"
+#include "daemon/daemon.h"
 #include "daemon/roles/supervisor.h"
 #include "tools/manual/generate.h"
 

@@ -5,6 +5,7 @@ driftgate_library(synth
 add_subdirectory(manual)
 add_subdirectory(report)
 driftgate_library(setup FOLDERS setup USES driftgate_config)
+driftgate_optimise(1 driftgate_setup)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
 add_executable(driftgate ${commands})

@@ -5,7 +5,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "daemon/fleet/partition_source.h"
+#include "daemon/sources/partition_source.h"
 #include "daemon/sources/source_health.h"
 #include "lib/base/text.h"
 #include "lib/capture/capture_source.h"

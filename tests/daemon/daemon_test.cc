@@ -1,5 +1,5 @@
 // The daemon in this process, with real threads and gRPC. These are the ThreadSanitizer tests.
-#include "daemon/roles/daemon.h"
+#include "daemon/daemon.h"
 
 #include <atomic>
 #include <set>

@@ -1,4 +1,4 @@
-#include "daemon/fleet/partition_source.h"
+#include "daemon/sources/partition_source.h"
 
 #include <sstream>
 #include <vector>

@@ -1,4 +1,4 @@
-#include "daemon/roles/daemon.h"
+#include "daemon/daemon.h"
 
 #include <filesystem>
 #include <random>
