@@ -126,6 +126,13 @@ class IndicatorService final : public GuardedService<v1::IndicatorService> {
     response.set_rejected(reading.rejected);
     response.set_ignored(reading.ignored);
     response.mutable_problems()->Add(reading.problems.begin(), reading.problems.end());
+    const auto expired = std::ranges::count_if(reading.list.entries(), [&](const auto& entry) {
+      return entry.expire_seconds() != 0 && entry.expire_seconds() <= list.import_time().seconds();
+    });
+    if (expired > 0) {
+      response.add_problems(fmt::format("{} had already expired, and can match only older traffic",
+                                        Counted(expired, "indicator")));
+    }
     list.set_format(reading.format);
     CountEntries(reading.list, list);
     reading.list.set_source(list.source());

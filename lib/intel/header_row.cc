@@ -12,6 +12,7 @@ namespace driftgate {
 namespace {
 
 constexpr int64_t kLastHeaderLine = 50;
+constexpr std::string_view kZeekFields = "#fields\t";
 
 std::string ColumnName(std::string_view cell) {
   std::string name;
@@ -46,9 +47,10 @@ std::optional<HeaderRow> HeaderRow::Find(std::string_view text,
   for (int64_t number = 1; number <= kLastHeaderLine && !text.empty(); ++number) {
     std::string_view row = TakeAnyLine(text);
     const bool is_comment = row.starts_with('#');
-    if (is_comment) row.remove_prefix(row.starts_with("#fields\t") ? 8 : 1);
+    const bool is_zeeks = row.starts_with(kZeekFields);
+    if (is_comment) row.remove_prefix(is_zeeks ? kZeekFields.size() : 1);
     if (!is_comment && HasIndicator(row)) break;
-    HeaderRow header{.line = number, .below = text};
+    HeaderRow header{.has_quotes = !is_zeeks, .line = number, .below = text};
     for (const char tried : kSeparators) {
       std::vector<std::string> cells = ColumnNames(row, tried);
       if (cells.size() <= header.names.size()) continue;
@@ -57,7 +59,7 @@ std::optional<HeaderRow> HeaderRow::Find(std::string_view text,
     }
     // A comment heads a table only if the next row fits it.
     std::string_view rest = text;
-    if (is_comment &&
+    if (is_comment && !is_zeeks &&
         (header.names.size() < 2 || ColumnNames(TakeAnyLine(rest), header.separator).size() < 2))
       continue;
     if (suits(header)) return header;
@@ -85,11 +87,13 @@ std::string_view HeaderRow::Cell(Cells cells, std::optional<size_t> column) {
 }
 
 absl::Status HeaderRow::ForEachRow(const std::function<void(Cells, int64_t)>& take) const {
-  const std::string text = std::string(below) + '\n';
+  std::string text = std::string(below) + '\n';
+  if (!has_quotes) std::ranges::replace(text, '"', '\'');
   CsvRows rows = CsvRows::OfHead(text, separator);
   while (rows.Next()) {
     const Cells cells = rows.cells();
-    if (!cells[0].starts_with('#') && !std::ranges::equal(cells, names, {}, ColumnName))
+    if (!cells[0].starts_with('#') && !cells[0].starts_with("```") &&
+        !std::ranges::equal(cells, names, {}, ColumnName))
       take(cells, line + rows.row_number());
   }
   return rows.status();

@@ -28,6 +28,8 @@ struct HeaderRow {
   char separator = ',';
   // Only their letters and digits, in lower case.
   std::vector<std::string> names;
+  // In Zeek's format a quote is a character like any other, and must not swallow rows.
+  bool has_quotes = true;
   int64_t line = 0;
   std::string_view below;
 };

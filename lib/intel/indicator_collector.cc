@@ -70,6 +70,12 @@ void IndicatorCollector::Add(std::string_view text, const EntryContext& context)
          context);
 }
 
+void IndicatorCollector::Expect(int64_t entries) {
+  const auto half = static_cast<size_t>(std::min<int64_t>(entries, kMaxIndicators) / 2);
+  domains_.reserve(half);
+  networks_.reserve(half);
+}
+
 bool IndicatorCollector::AddRange(std::string_view text, const EntryContext& context) {
   const size_t dash = text.find('-');
   if (dash == std::string_view::npos) return false;

@@ -31,6 +31,8 @@ class IndicatorCollector {
   // The same for one that has been parsed.
   void Add(const IndicatorValue& value, std::string_view text, const EntryContext& context);
   void Reject(std::string_view text, std::string_view cause, const EntryContext& context);
+  // Makes room for about so many.
+  void Expect(int64_t entries);
   void Ignore() { ++reading_.ignored; }
   void SetFormat(std::string_view format) { reading_.format = format; }
 

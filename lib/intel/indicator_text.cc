@@ -1,6 +1,8 @@
 // Lists without a header: an indicator on each line, hosts files, and the domain rules of ad
 // blockers.
 
+#include <bit>
+
 #include <absl/strings/ascii.h>
 
 #include "lib/base/text.h"
@@ -40,6 +42,26 @@ bool AddHostsLine(std::string_view line, const EntryContext& context,
   return true;
 }
 
+// "192.0.2.3 - 192.0.2.9", a block's two ends as DShield has them, or a network and its mask.
+bool AddBlock(std::string_view line, const EntryContext& context, IndicatorCollector& collector) {
+  constexpr std::string_view kBetween = " \t,;|";
+  const std::string_view first = TakeField(line, kBetween);
+  line = Trim(line);
+  const bool dashed = line.starts_with("- ");
+  if (dashed) line = Trim(line.substr(1));
+  const std::string_view second = TakeField(line, kBetween);
+  const std::optional<IpAddress> other = IpAddress::Parse(second);
+  if (!other || !IpAddress::Parse(first)) return false;
+  if (second.starts_with("255.")) {
+    collector.Add(fmt::format("{}/{}", first, std::popcount(other->words()[0])), context);
+  } else if (dashed || (first.ends_with(".0") && second.ends_with(".255"))) {
+    collector.Add(fmt::format("{}-{}", first, second), context);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 // Takes the first cell that begins with an indicator, and those of its sort that follow at once.
 // What else the line has describes it, and may name innocent hosts.
 bool AddCells(std::string_view line, const EntryContext& context, IndicatorCollector& collector) {
@@ -48,12 +70,11 @@ bool AddCells(std::string_view line, const EntryContext& context, IndicatorColle
     for (std::string_view cell = TakeField(line, kSeparators); !cell.empty();) {
       const std::string_view word = TakeField(cell, " ");
       if (word.empty()) continue;
-      // A range with spaces around its dash.
-      if (cell.starts_with("- ") && IpAddress::Parse(word) && IpAddress::Parse(cell.substr(2)))
-        return false;
       const std::optional<IndicatorValue> value = IndicatorValue::Parse(word);
       if (first && (!value || value->of_url || value->domain.empty() != first->domain.empty()))
         return true;
+      // What describes a mistyped address must not be taken in its place.
+      if (!value && std::ranges::count(word, '.') >= 3) return false;
       if (!value) break;
       collector.Add(*value, word, context);
       if (word.find('/') != kNowhere && !value->domain.empty()) return true;
@@ -64,7 +85,8 @@ bool AddCells(std::string_view line, const EntryContext& context, IndicatorColle
 }
 
 void AddLine(std::string_view line, EntryContext context, IndicatorCollector& collector) {
-  if (line.find_first_of("#;!") == 0 || line.starts_with("//") || line.starts_with("[Adblock") ||
+  if (line.substr(0, 1).find_first_of("#;!") == 0 || line.starts_with("//") ||
+      line.starts_with("```") || line.starts_with("[Adblock") ||
       line.find_first_not_of(",;\t|\" ") == kNowhere)
     return;
   if (const size_t mark = line.find('#'); mark != kNowhere) {
@@ -79,7 +101,9 @@ void AddLine(std::string_view line, EntryContext context, IndicatorCollector& co
   if (line.starts_with("- ") || line.starts_with("* ")) line.remove_prefix(2);
   const auto divides = [](char c) { return c <= '"' || c == ',' || c == ';' || c == '|'; };
   if (std::ranges::none_of(line, divides)) return collector.Add(line, context);
-  if (AddHostsLine(line, context, collector) || AddCells(line, context, collector)) return;
+  if (AddHostsLine(line, context, collector) || AddBlock(line, context, collector) ||
+      AddCells(line, context, collector))
+    return;
   collector.Add(TakeField(line, kSeparators), context);
 }
 
@@ -87,6 +111,7 @@ void AddLine(std::string_view line, EntryContext context, IndicatorCollector& co
 
 void CollectFromText(std::string_view text, IndicatorCollector& collector, int64_t first_line) {
   collector.SetFormat("text");
+  collector.Expect(std::ranges::count(text, '\n'));
   for (int64_t number = first_line; !text.empty(); ++number) {
     std::string_view line = TakeAnyLine(text);
     // Where files were joined.

@@ -37,9 +37,11 @@ constexpr auto kFileEndings = std::to_array<std::string_view>(
 std::string Refanged(std::string_view text) {
   std::string plain(text);
   absl::AsciiStrToLower(&plain);
-  if (std::ranges::none_of(plain,
-                           [](char c) { return c == '[' || c == '(' || c == '{' || c == '\\'; }))
-    return plain;
+  const auto may_disguise = [](char c) {
+    return c == '[' || c == '(' || c == '{' || c == '\\' || !absl::ascii_isascii(c);
+  };
+  if (std::ranges::none_of(plain, may_disguise)) return plain;
+  // The last two are the no-break and zero-width spaces of text from a web page.
   return absl::StrReplaceAll(plain, {{"[.]", "."},
                                      {"(.)", "."},
                                      {"{.}", "."},
@@ -48,7 +50,9 @@ std::string Refanged(std::string_view text) {
                                      {"\\.", "."},
                                      {"[:]", ":"},
                                      {"[://]", "://"},
-                                     {"[/]", "/"}});
+                                     {"[/]", "/"},
+                                     {"\u00a0", ""},
+                                     {"\u200b", ""}});
 }
 
 bool IsNumber(std::string_view text) {
@@ -103,6 +107,10 @@ bool IsNoHost(const IpAddress& address) {
 }  // namespace
 
 std::optional<IndicatorValue> IndicatorValue::Parse(std::string_view text) {
+  if (!text.empty() && absl::ascii_isdigit(text.back())) {
+    if (const std::optional<IpAddress> bare = IpAddress::Parse(text))
+      return IndicatorValue{.address = *bare, .prefix_bits = 8 * bare->bytes().size()};
+  }
   const std::string plain = Refanged(Trim(text));
   std::string_view rest = plain;
   const size_t scheme = rest.find("://");

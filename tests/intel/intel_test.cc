@@ -28,6 +28,10 @@ TEST(IndicatorReaderTest, ReadsValuesAsPeopleWriteThem) {
       {"[2001:DB8::1]:443\n::ffff:192.0.2.2", {"2001:db8::1", "192.0.2.2"}},
       {"; DROP\n192.0.2.77/24 ; SBL1", {"192.0.2.0/24"}},
       {"192.0.2.3 - 192.0.2.7", {"192.0.2.3", "192.0.2.4/30"}},
+      {"Start\tEnd\n192.0.2.0\t192.0.2.255\t24\n203.0.113.0 255.255.255.128",
+       {"192.0.2.0/24", "203.0.113.0/25"}},
+      {"IOCs:\n```\na.example\u00a0\n```", {"a.example"}},
+      {"#fields\tindicator\tmeta.source\na.example\t\"x\nb.example\ty", {"a.example", "b.example"}},
       {"127.0.0.1 localhost\n0.0.0.0\ta.example b.example", {"a.example", "b.example"}},
       {"[Adblock Plus]\n||a.example^\n@@||b.example^\nc.example##.ad\n*.d.example",
        {"a.example", "d.example"}},
@@ -61,7 +65,7 @@ TEST(IndicatorReaderTest, NamesWhatIsWrongOrWouldFloodAndKeepsTheRest) {
   for (const char* line :
        {"0.0.0.0/0", "::/0", "8.0.0.0/8", "0.0.0.0", "224.0.0.251", "com", "co.uk", "*.github.io",
         "https://github.com/a/b", "198.51.100.5", "198.51.0.0/16", "10.1.0.0/16", "192.0.2.1/33",
-        "192.0.2.256", "1.0.0.0-9.0.0.0", "bücher.example", "two words"}) {
+        "192.0.2.256,good.example", "1.0.0.0-9.0.0.0", "bücher.example", "two words"}) {
     const IndicatorReading reading =
         ReadIndicators(fmt::format("a.example\n{}\nb.example", line), {"198.51.100.0/24"}).value();
     EXPECT_EQ(reading.list.entries_size(), 2) << line;
