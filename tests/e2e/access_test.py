@@ -8,6 +8,8 @@ import grpc
 from driftgate.v1 import admin_service_pb2, alert_service_pb2, flow_pb2, flow_service_pb2
 from driftgate.v1 import flow_service_pb2_grpc, label_service_pb2, model_service_pb2
 from driftgate.v1 import analyst_service_pb2, model_service_pb2_grpc
+from driftgate.v1 import answer_service_pb2, history_service_pb2, incident_service_pb2
+from driftgate.v1 import indicator_service_pb2
 from harness import TIMEOUT, Case, batch_of, synthetic_rows, until
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -17,7 +19,11 @@ MODULES = (
     admin_service_pb2,
     alert_service_pb2,
     analyst_service_pb2,
+    answer_service_pb2,
     flow_service_pb2,
+    history_service_pb2,
+    incident_service_pb2,
+    indicator_service_pb2,
     label_service_pb2,
     model_service_pb2,
 )

@@ -92,7 +92,7 @@ class ForeignModelTest(Case):
                  for i, (low, high) in ranges.items()}
                 for row in self.rows
             ]
-            values = numpy.ravel(svmutil.svm_predict([], points, model, "-q")[2])
+            values = numpy.ravel(svmutil.svm_predict(self.labels, points, model, "-q")[2])
             values *= 1 if model.get_labels()[0] == labels[1] else -1
             scores = self.scores("svm", "--scale", "ranges", "--columns", "b,c,a")
             numpy.testing.assert_allclose(scores, values, rtol=0, atol=1e-9)

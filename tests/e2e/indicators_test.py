@@ -154,14 +154,15 @@ class DaemonTest(Case):
         daemon.start()
         self.assertEqual(reasons(daemon, *contacts), ["indicator", ""])
         until(lambda: self.json("incidents")["incidents"])
-        self.run_program("incidents", "confirm", 1)
+        self.run_program("incidents", "dismiss", 1)
 
+        # Neither that answer nor a failed import takes the list out of force.
         self.assert_fails("no usable", "indicators", "import", "-", "--source", "feed", stdin="x\n")
         self.assertEqual(reasons(daemon, *contacts), ["indicator", ""])
         self.load(OTHER)
         (shown,) = self.json("indicators")["lists"]
         self.assertEqual(shown["matches"]["incident_ids"], [1])
-        self.assertEqual(shown["matches"]["confirmed"], 1)
+        self.assertEqual(shown["matches"]["dismissed"], 1)
         self.assertEqual(reasons(daemon, *contacts), ["", "indicator"])
         self.run_program("indicators", "end", "feed")
         self.assertEqual(reasons(daemon, *contacts), ["", ""])
