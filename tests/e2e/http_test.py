@@ -17,9 +17,13 @@ ROOT = Path(__file__).parents[2]
 OPENAPI = json.loads((ROOT / "proto/openapi.json").read_text())
 
 READS = """status caller timeline windows events models models/{version} proposals proposals/{id}
-    label-requests probe labels label-rules flows alerts suppressions""".split()
+    label-requests probe labels label-rules flows alerts suppressions indicators
+    activities activities/hours activity-model/proposals answers incidents incidents/{id}
+    proposals/{id}/contributors teamwork""".split()
 LABELLING = """labels labels/import labels/retract probe/labels label-rules label-rules/{id}/retract
-    suppressions suppressions/{id}/end""".split()
+    suppressions suppressions/{id}/end indicators indicators/{id}/end answers answers/{id}/retract
+    incidents/{id}/assign incidents/{id}/close incidents/{id}/confirm incidents/{id}/dismiss
+    incidents/{id}/note incidents/{id}/reopen label-requests/claim label-requests/release""".split()
 VIEWER = {f"GET /v1/{path}" for path in READS} | {"GET /metrics"}
 ROUTES = {f"{verb.upper()} {path}" for path, verbs in OPENAPI["paths"].items() for verb in verbs}
 MAY_CALL = {
