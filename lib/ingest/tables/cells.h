@@ -25,9 +25,9 @@ bool IsMissing(std::string_view cell);
 // The other of '.' and ',' may group thousands. Infinity and NaN are numbers.
 std::optional<double> ParseAnyNumber(std::string_view cell, char decimal_mark);
 
-// Reads what most cells hold: digits, perhaps with the decimal mark. False for all else. It takes
-// 243 ns for a row of 39 numbers where fast_float takes 591, with which `score` would take a
-// quarter longer on such a table.
+// Reads what most cells hold: digits, perhaps with the decimal mark. False for all else.
+// `driftgate score --jobs 1` on 200,000 rows of 39 numbers takes 0.19 s of processor time, and
+// 0.37 s with a plus before all but the first, which leaves them to fast_float (best of 7).
 [[gnu::always_inline]] inline bool ParsePlainNumber(std::string_view cell, char decimal_mark,
                                                     double& value) {
   static constexpr std::array<double, 18> kTens = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,

@@ -1,5 +1,6 @@
-// Lines without quotes are split by our own code: 144 ns for a row of 40 cells where libcsv takes
-// 1,159, with which `score` would take 1.8 times as long on such a table.
+// Lines without quotes are split by our own code: `driftgate score --jobs 1` on 200,000 rows of 40
+// cells takes 0.19 s of processor time, and 0.51 s with one cell of each quoted, which leaves them
+// all to libcsv (best of 7).
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,6 @@
-// ISO 8601 has a parser of its own here, and Abseil reads every other spelling. It takes 49 ns a
-// time where absl::ParseTime takes 394, with which `score` would take half as long again on an EVE
-// log.
+// ISO 8601 has a parser of its own here, and Abseil reads every other spelling. `driftgate score
+// --jobs 1` on 192,000 lines of EVE takes 0.15 s of processor time, and 0.48 s with a space before
+// each offset, which this parser tries and then leaves to Abseil (best of 7).
 #include "lib/ingest/tables/times.h"
 
 #include <algorithm>
