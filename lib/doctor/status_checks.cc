@@ -34,7 +34,7 @@ void CheckOutputs(const v1::DaemonStatus& status, Problems& problems) {
     problems.Add(cause::kFailingOutput, output.name(),
                  fmt::format("Nothing gets through to {}: {}.", output.name(), output.problem()),
                  "Mend the receiver, or correct the setting and reload the daemon. It keeps "
-                 "trying, and alerts wait meanwhile.");
+                 "trying, and alerts wait meanwhile. `driftgate alerts test` tries at once.");
   }
 }
 

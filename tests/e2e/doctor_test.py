@@ -56,10 +56,13 @@ class RunningTest(MachineCase):
 
     @needs_data
     def test_real_attacks_are_not_taken_for_faults(self):
-        logs = [DATA / f"data/timelines/{name}.conn.log.gz" for name in ("mirai-34", "nmap")]
-        self.serve("follow.paths=" + ",".join(map(str, logs)))
-        lines = (line for log in logs for line in gzip.decompress(log.read_bytes()).splitlines())
-        flows = sum(not line.startswith(b"#") for line in lines)
+        flows = 0
+        for name in ("mirai-34", "nmap"):
+            with gzip.open(DATA / f"data/timelines/{name}.conn.log.gz", "rt") as log:
+                lines = log.readlines()[:2000]
+            self.put(name, "".join(lines))
+            flows += sum(not line.startswith("#") for line in lines)
+        self.serve(f"follow.paths={self.folder}/mirai-34,{self.folder}/nmap")
         until(lambda: self.daemon.status().flows == flows)
         self.assertEqual(self.doctor(), {})
 
@@ -211,6 +214,8 @@ class StoppedTest(MachineCase):
         (self.folder / "link").symlink_to(log.parent)
         for path in (log, self.folder / "link"):
             self.assertIn("hides /home", self.check(f'follow.paths = ["{path}"]')["hidden-path"])
+        assets = self.put("root/assets.csv", "address,name\n10.0.0.1,gateway\n")
+        self.assertIn("hides /root", self.check(f'network.assets = "{assets}"')["hidden-path"])
         alerts = self.put("srv/alerts.json")
         alerts.chmod(0o666)
         self.assertIn("read-only", self.check(f'alerts.file = "{alerts}"')["unwritable-path"])

@@ -120,6 +120,7 @@ class InitTest(MachineCase):
         self.run_program("init", "--yes", "--config", "trial/d.toml", "--follow", log.parent.name)
         settings = self.json("settings", "--config", "trial/d.toml")
         self.assertEqual(settings["follow.paths"], [str(log.parent)])
+        self.assertEqual(settings["alerts.file"], f"{self.folder}/trial/alerts.json")
         self.assertEqual(settings["state_dir"], f"{self.folder}/trial/state")
 
     @needs_root

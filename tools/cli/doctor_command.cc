@@ -52,7 +52,7 @@ void ReportDaemonDown(const Installation& installation, const Server& server,
                       const absl::Status& failure, Problems& problems) {
   const std::string message = MessageOf(failure);
   const std::string start =
-      installation.unit()
+      installation.has_systemd()
           ? "`sudo systemctl restart driftgated`; `journalctl -u driftgated` tells why it stopped"
           : fmt::format("`driftgated --config {}`", installation.config());
   problems.Add(

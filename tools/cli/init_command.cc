@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "lib/base/state_files.h"
 #include "lib/base/text.h"
 #include "lib/detect/wording.h"
 #include "lib/doctor/path_checks.h"
@@ -105,7 +106,12 @@ class SiteSetUp {
     }
     if (access(path.c_str(), F_OK) != 0) return absl::OkStatus();
     const absl::StatusOr<SettingValues> existing = ReadSettingValues(path);
-    if (existing.ok() && IsAsPackaged(*existing)) return absl::OkStatus();
+    if (existing.ok() && IsAsPackaged(*existing)) {
+      // A daemon that was started by hand with it must find its state again.
+      const std::string store = fmt::format("{}/{}", kDefaultStateDir, kStoreFile);
+      if (!installation_.has_root() && access(store.c_str(), W_OK) == 0) values_ = *existing;
+      return absl::OkStatus();
+    }
     replaces_edits_ = !flags_.force;
     if (replaces_edits_ && !asks_ && !flags_.dry_run) {
       return FailedPrecondition(
@@ -225,17 +231,17 @@ class SiteSetUp {
     for (const std::string& step : done) Say(step);
     // With the drop-in as it is now.
     CheckResources(Installation::Find(flags_.root, flags_.config), settings, problems_);
-    return Start();
+    return Start(settings);
   }
 
-  absl::Status Start() {
+  absl::Status Start(const Settings& settings) {
     const std::string& path = installation_.config();
-    const bool has_systemd = installation_.unit() && !installation_.has_root() &&
-                             access("/run/systemd/system", F_OK) == 0;
-    if (!has_systemd) {
+    if (!installation_.has_systemd()) {
       Say(fmt::format(
           "Next: start `driftgated --config {0}`, then run `driftgate doctor --config {0}`.",
           path));
+      if (const std::string socket = SocketPathOf(settings); socket != SocketPathOf(Settings()))
+        Say(fmt::format("Other commands need `--server {}`, or that in DRIFTGATE_SERVER.", socket));
     } else if (flags_.no_start) {
       Say("Next: `sudo systemctl daemon-reload && sudo systemctl restart driftgated`.");
     } else {
@@ -247,6 +253,8 @@ class SiteSetUp {
             Printable(MessageOf(status)));
       }
       Say("Restarted driftgated. Next: `sudo driftgate doctor`, then `sudo driftgate incidents`.");
+      if (!settings.service.webhooks.empty())
+        Say("`sudo driftgate alerts test` tries the webhook.");
     }
     return absl::OkStatus();
   }

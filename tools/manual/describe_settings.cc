@@ -26,6 +26,7 @@ std::string Configuration(const Settings& settings) {
       "# The settings of driftgated. One that is commented out shows its default.\n"
       "# `sudo driftgate init` replaces this file with a short one that suits the machine.\n"
       "# After an edit: `sudo systemctl restart driftgated`, then `sudo driftgate doctor`.\n"
+      "# `alerts.file` here is `file` below `[alerts]` elsewhere. Keep to this form in this file.\n"
       "\n## The first settings: all that most sites need.\n";
   bool in_first = true;
   for (const SettingEntry& entry : entries) {

@@ -8,6 +8,7 @@
 
 #include "lib/base/state_files.h"
 #include "lib/base/text.h"
+#include "lib/config/receiver.h"
 #include "lib/doctor/path_checks.h"
 #include "lib/doctor/status_checks.h"
 #include "tools/setup/process.h"
@@ -43,6 +44,18 @@ std::vector<NamedPath> PathsOf(const Settings& settings) {
     paths.push_back({"fleet.trusted_keys", path});
   for (const std::string& path : settings.sources.follow_paths)
     paths.push_back({"follow.paths", path});
+  paths.push_back({"network.assets", settings.detection.assets_path});
+  paths.push_back({"network.owners", settings.detection.owners_path});
+  const auto add_files = [&](const char* key, Receiver::Kind kind,
+                             const std::vector<std::string>& entries) {
+    for (const Receiver& one :
+         Receiver::ParseAll(kind, entries).value_or(std::vector<Receiver>())) {
+      for (const std::string& path : {one.ca, one.cert, one.key, one.headers})
+        paths.push_back({key, path});
+    }
+  };
+  add_files("alerts.webhooks", Receiver::Kind::kWebhook, service.webhooks);
+  add_files("alerts.syslog_servers", Receiver::Kind::kSyslogServer, service.syslog_servers);
   std::erase_if(paths, [](const NamedPath& named) { return named.path.empty(); });
   return paths;
 }

@@ -1,5 +1,7 @@
 #include "tools/setup/installation.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <iomanip>
@@ -125,9 +127,15 @@ Installation Installation::Find(const std::string& root, const std::string& conf
   const fs::path usual = unit && !unit->config.empty() ? found.Rooted(found.Unrooted(unit->config))
                                                        : UsualConfiguration(found);
   found.config_ = config.empty() ? usual : WholePath(config);
-  found.is_for_service_ = RealPath(found.config_) == RealPath(usual);
+  // Someone who installed it below a prefix of their own starts the daemon themselves.
+  const bool may_be_service = unit || found.has_root() || geteuid() == 0;
+  found.is_for_service_ = may_be_service && RealPath(found.config_) == RealPath(usual);
   if (found.is_for_service_) found.unit_ = std::move(unit);
   return found;
+}
+
+bool Installation::has_systemd() const {
+  return unit_ && !has_root() && access("/run/systemd/system", F_OK) == 0;
 }
 
 fs::path Installation::Rooted(const fs::path& path) const { return root_ / path.relative_path(); }

@@ -33,6 +33,8 @@ class Installation {
   // Absent unless a service is installed and reads that configuration.
   const std::optional<ServiceUnit>& unit() const { return unit_; }
   bool has_root() const { return root_ != "/"; }
+  // Whether that service is one of the systemd that runs this machine.
+  bool has_systemd() const;
 
   // Where a path such as /etc/zeek is below the root, and the reverse.
   std::filesystem::path Rooted(const std::filesystem::path& path) const;
