@@ -39,7 +39,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: The output {{ $labels.output }} cannot be written.
-          description: Check its file's disk and permissions, or that syslog is running.
+          description: Run `driftgate doctor` to see why.
 
       - alert: DriftgateOutputDropping
         expr: increase(driftgate_output_dropped_total[15m]) > 0

@@ -68,8 +68,9 @@ class DebianTest(Case):
         self.assertIn(f"driftgate ({version})", changelog.decode())
 
         daemon.stop()
+        shutil.copy(configuration, f"{configuration}.old")
         run(*dpkg, "--purge", "driftgate")
-        self.assertFalse(configuration.exists())
+        self.assertFalse(configuration.parent.exists())
         self.assertTrue((root / "var/lib/driftgate/state.db").exists())
 
 

@@ -3,9 +3,12 @@
 import json
 import os
 import signal
+import sqlite3
 import threading
+import time
 import unittest
 import urllib.request
+from contextlib import closing
 
 from driftgate.v1 import flow_service_pb2
 from harness import Case, free_ports, until
@@ -85,13 +88,15 @@ class WebhookTest(OutputsCase):
         self.daemon.start()
         self.assertEqual([host_of(hung.next()) for _ in range(2)], ["10.0.0.5", "10.0.0.6"])
 
-    def test_it_tries_again_and_remembers_the_error(self):
+    def test_it_tries_again_when_it_is_told_to_and_remembers_the_error(self):
         hook = Webhook(self)
         answers = iter([429, 200])
         hook.answer = lambda body: next(answers)
         self.serve(webhooks=[hook.url])
+        start = time.monotonic()
         self.score(beacon("10.0.0.5"))
         until(lambda: self.output().written)
+        self.assertGreaterEqual(time.monotonic() - start, 2)
         self.assertEqual(self.output().problem, "")
         self.assertIn("HTTP 429", self.output().last_problem)
 
@@ -131,6 +136,19 @@ class WebhookTest(OutputsCase):
         self.score(beacon("10.0.0.5") + beacon("10.0.0.6") + beacon("10.0.0.7"))
         until(lambda: self.output().written == 2)
         self.assertEqual((self.output().dropped, self.output().queued), (1, 0))
+
+    def test_an_alert_that_leaves_the_store_unsent_is_counted(self):
+        hook = Webhook(self)
+        hook.answer = lambda body: 503
+        self.serve(webhooks=[hook.url])
+        self.score(beacon("10.0.0.5") + beacon("10.0.0.6"))
+        self.daemon.stop()
+        with closing(sqlite3.connect(self.daemon.state / "state.db")) as store, store:
+            store.execute("DELETE FROM alerts WHERE id = 1")
+        hook.answer = lambda body: 200
+        self.daemon.start()
+        self.assertEqual(host_of(hook.next()), "10.0.0.6")
+        self.assertEqual(self.output().dropped, 1)
 
     def test_a_receiver_that_is_down_shows_before_any_alert(self):
         (port,) = free_ports(1)

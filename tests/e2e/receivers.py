@@ -29,6 +29,8 @@ class Webhook:
                 status = hook.answer(body)
                 # As many servers do, it quotes the path in an error.
                 self.send_response(status, self.path)
+                if status == 429:
+                    self.send_header("Retry-After", "2")
                 self.end_headers()
                 self.wfile.write(self.path.encode())
                 if status == 200:
