@@ -14,7 +14,7 @@ declare namespace kit {
     colour: string;
     points: Point[];
     opacity?: number;
-    /** Pixels of a stroke or a radius. Of columns, the room for each on the horizontal scale. */
+    /** Pixels of a stroke or a radius. Of columns, their width on the horizontal scale. */
     size?: number;
     dash?: number[];
     upsideDown?: boolean;
@@ -22,6 +22,11 @@ declare namespace kit {
   interface Scale {
     min?: number;
     max?: number;
+    /** Instead of those, values that a range between round numbers is to hold. */
+    suggestedMin?: number;
+    suggestedMax?: number;
+    /** Whether ticks lie on whole numbers only. */
+    whole?: boolean;
     /** Without these, Chart.js finds round numbers and writes them in `format`. */
     ticks?: [place: number, text: string][];
     format?: Intl.NumberFormatOptions;

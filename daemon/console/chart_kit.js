@@ -12,7 +12,7 @@ const LABEL_HEIGHT = 20;
 function datasetOf({ shape, points, size, dash = [], upsideDown }, colour, pixelsPerUnit) {
   const look = { borderColor: colour, backgroundColor: colour, borderDash: dash, pointRadius: 0 };
   if (shape === "columns") {
-    const barThickness = Math.max(1, 0.88 * (size ?? 1) * pixelsPerUnit);
+    const barThickness = Math.max(1, (size ?? 1) * pixelsPerUnit);
     return { ...look, type: "bar", data: points, barThickness, minBarLength: 2, grouped: false };
   }
   if (shape === "line") {
@@ -53,12 +53,11 @@ function datasetOf({ shape, points, size, dash = [], upsideDown }, colour, pixel
  * @param {(name: string) => string} colourOf
  * @param {object} room what the scale takes of the canvas, whatever its labels
  */
-function scaleOf({ min, max, ticks, format, labelled = false, grid = false }, colourOf, room) {
+function scaleOf({ ticks, format, whole, labelled = false, grid = false, ...range }, colourOf, room) {
   const texts = new Map(ticks);
   return {
     type: "linear",
-    min,
-    max,
+    ...range,
     offset: false,
     grid: {
       display: grid,
@@ -74,6 +73,7 @@ function scaleOf({ min, max, ticks, format, labelled = false, grid = false }, co
       padding: 6,
       maxRotation: 0,
       format,
+      precision: whole ? 0 : undefined,
       ...(ticks && { autoSkip: false, callback: (/** @type {number} */ at) => texts.get(at) }),
       ...(!ticks && { maxTicksLimit: 6, includeBounds: false }),
     },
@@ -132,7 +132,11 @@ class DriftgateChart extends HTMLElement {
       const colour = colourOf(layer.colour) + alpha.toString(16).padStart(2, "0");
       return datasetOf(layer, colour, pixelsPerUnit);
     });
-    const canvas = Object.assign(document.createElement("canvas"), { width: this.#width, height });
+    const canvas = Object.assign(document.createElement("canvas"), {
+      width: this.#width,
+      height,
+      part: "canvas",
+    });
     this.#chart?.destroy();
     this.#shadow.replaceChildren(canvas);
     const rim = y.labelled ? 7 : 0;

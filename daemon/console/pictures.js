@@ -209,6 +209,6 @@ export function hourlyLane(span, hours, title) {
   return [
     [title, quiet(`up to ${count(Math.max(0, ...sums.values()))} ${unit}`)],
     64,
-    [{ shape: "columns", colour: "--accent", opacity: 0.6, size, points }],
+    [{ shape: "columns", colour: "--accent", opacity: 0.6, size: 0.88 * size, points }],
   ];
 }

@@ -112,7 +112,7 @@ export function plotStrip(plot, axis, marks, labelled) {
   return chart({
     height: (known ? 104 : 4) + (labelled ? 24 : 0),
     margins: [LEFT, RIGHT],
-    x: { ...axis.scale, labelled },
+    x: { ...axis.scale, labelled, whole: true },
     y: {
       min: Math.min(0, ...values) < 0 ? undefined : 0,
       max: plot.top,

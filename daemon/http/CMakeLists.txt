@@ -21,6 +21,8 @@ file(GLOB console_files CONFIGURE_DEPENDS
      ${console}/index.html ${console}/*.css ${console}/*.js ${console}/*.svg)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 driftgate_embed(ConsoleFiles ${console_files} ${CHART_JS})
+driftgate_embed(ChartFiles ${CHART_JS} ${console}/chart_kit.js)
+driftgate_library(chart_files SOURCES ChartFiles.cc)
 driftgate_embed(DescriptorFiles ${CMAKE_CURRENT_BINARY_DIR}/api.pb)
 # Apart from the rest, so that editing the console does not compile Beast again.
 driftgate_library(embedded SOURCES ConsoleFiles.cc DescriptorFiles.cc)

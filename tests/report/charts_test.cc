@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
 #include "tools/report/rates.h"
@@ -11,11 +12,8 @@ using ::testing::FieldsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-std::vector<std::string> TickLabels(const Axis& axis) {
-  std::vector<std::string> labels;
-  for (const double tick : axis.Ticks()) labels.push_back(axis.Label(tick));
-  return labels;
-}
+// With the quotes of the charts' JSON left out.
+std::string Unquoted(const Html& html) { return absl::StrReplaceAll(html.str(), {{"&quot;", ""}}); }
 
 // Each window has ten flows of each class, and every other one a commit.
 ReplayResult LongRun(int64_t windows) {
@@ -32,19 +30,13 @@ ReplayResult LongRun(int64_t windows) {
   return result;
 }
 
-TEST(AxisTest, TicksAreRound) {
-  EXPECT_THAT(TickLabels(Axis::Covering(0.52, 0.97, Axis::Unit::kShare)),
-              ElementsAre("50%", "60%", "70%", "80%", "90%", "100%"));
-  EXPECT_THAT(TickLabels(Axis::Covering(-0.005, 0.031, Axis::Unit::kPoints)),
-              ElementsAre("−1", "0", "+1", "+2", "+3", "+4"));
-  EXPECT_THAT(TickLabels(Axis::UpTo(100'000)),
-              ElementsAre("0", "20k", "40k", "60k", "80k", "100k"));
-  EXPECT_THAT(TickLabels(Axis::UpTo(1)), ElementsAre("0", "1"));
-}
-
-TEST(AxisTest, AConstantShareGetsARangeWithinZeroAndOne) {
-  EXPECT_THAT(TickLabels(Axis::Covering(1, 1, Axis::Unit::kShare)), ElementsAre("99.9%", "100%"));
-  EXPECT_THAT(TickLabels(Axis::Covering(0, 0, Axis::Unit::kShare)), ElementsAre("0%", "0.1%"));
+TEST(TimeChartTest, AConstantShareGetsARangeWithinZeroAndOne) {
+  const auto drawn = [](double share) {
+    const TimeChart chart{.curve = {{0, share}, {10, share}}};
+    return Unquoted(DrawTimeCharts({chart}, {.windows = 10}, Unit::kShare, false));
+  };
+  EXPECT_THAT(drawn(1), HasSubstr("suggestedMin:0.999,suggestedMax:1.0,"));
+  EXPECT_THAT(drawn(0), HasSubstr("suggestedMin:0.0,suggestedMax:0.001,"));
 }
 
 TEST(TraceTest, StaysEvenAndBoundedAndEndsWithTheRun) {
@@ -71,10 +63,10 @@ TEST(StepsTest, AStretchGoesOnUntilItHoldsBothClassesAndTheLastTakesTheRest) {
 
 TEST(TimeChartTest, PlacesPointsAndMarksByTheirWindows) {
   const TimeChart chart{.curve = {{0, 0.5}, {10, 1}}, .swaps = {{2, false}, {7, true}}};
-  const std::string svg = DrawTimeCharts({chart}, {.windows = 10}, Axis::Unit::kShare, true).str();
-  EXPECT_THAT(svg, HasSubstr(R"(points="0.0,500.0 1000.0,0.0 ")"));
-  EXPECT_THAT(svg, HasSubstr(R"(x="20%" y="-18"><g><title>1 promotion after window 2<)"));
-  EXPECT_THAT(svg, HasSubstr(R"(x="70%" y="-7"><g><title>1 rollback after window 7<)"));
+  const std::string html = Unquoted(DrawTimeCharts({chart}, {.windows = 10}, Unit::kShare, true));
+  EXPECT_THAT(html, HasSubstr("points:[{x:0.0,y:0.5},{x:10.0,y:1.0}]"));
+  EXPECT_THAT(html, HasSubstr("{x:2.0,y:0.7,title:1 promotion after window 2}"));
+  EXPECT_THAT(html, HasSubstr("{x:7.0,y:0.25,title:1 rollback after window 7}"));
 }
 
 TEST(ReplayPageTest, NamesABurstThatTheChartsWouldHide) {
@@ -94,7 +86,7 @@ TEST(ReplayPageTest, StaysSmallOverAHundredThousandWindows) {
   const std::string page = ReplayPage({policies, results, results[0]}, {}).str();
   EXPECT_THAT(page, HasSubstr("400 promotions after windows 2 to 998"));
   EXPECT_THAT(page, HasSubstr("the first 50 of 50,000"));
-  EXPECT_LT(page.size(), 200'000);
+  EXPECT_LT(page.size() - ChartScript().str().size(), 200'000);
 }
 
 }  // namespace

@@ -12,6 +12,12 @@ std::string Html::Escape(std::string_view text) {
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});
 }
 
+Html Html::Script(std::string_view code) {
+  Html html;
+  html.markup_.append("<script>").append(code).append("</script>");
+  return html;
+}
+
 Html Html::FillHoles(std::string_view pattern, std::initializer_list<Html> values) {
   Html html;
   for (const Html& value : values) {

@@ -52,6 +52,9 @@ class Html {
   bool empty() const { return markup_.empty(); }
   const std::string& str() const { return markup_; }
 
+  // Only for code that the build embeds: it cannot be escaped.
+  static Html Script(std::string_view code);
+
   template <int Holes>
   static Html Fill(Pattern<Holes> pattern, std::initializer_list<Html> values) {
     return FillHoles(pattern.markup(), values);

@@ -3,6 +3,7 @@
 #include <absl/time/time.h>
 
 #include "lib/base/enum_name.h"
+#include "tools/report/chart.h"
 #include "tools/report/page.h"
 
 namespace driftgate::report {
@@ -25,18 +26,19 @@ Html FindingRow(const v1::Finding& finding, const HuntResult& result) {
     const double span = std::max(ToSeconds(result.end - result.start), 1.0);
     return std::clamp(100 * ToSeconds(FromProto(time) - result.start) / span, 0.0, 100.0);
   };
-  const double left = percent(finding.first_seen());
   const std::string when = fmt::format("{} to {} UTC", MinuteOf(FromProto(finding.first_seen())),
                                        MinuteOf(FromProto(finding.last_seen())));
-  return Markup(
-      R"(<div class="finding"><p><strong>{}</strong> {} {}</p>)"
-      R"(<svg role="img" aria-label="{}"><title>{}</title>)"
-      R"(<line class="track" x1="0" x2="100%" y1="50%" y2="50%"/>)"
-      R"(<line class="during {}" x1="{}%" x2="{}%" y1="50%" y2="50%"/></svg></div>)",
-      finding.kind(), SeverityBadge(finding.severity()),
-      finding.summary() + (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : ""),
-      when, when, EnumName(finding.severity()), fmt::format("{:.2f}", left),
-      fmt::format("{:.2f}", std::max(percent(finding.last_seen()), left + 0.01)));
+  const Chart bar{.height = 14,
+                  .x = {.max = 100},
+                  .layers = {{"span", "--line", {{0}, {100}}},
+                             {"span",
+                              "--tone",
+                              {{percent(finding.first_seen())}, {percent(finding.last_seen())}},
+                              /*size=*/8}}};
+  return Markup(R"(<div class="finding"><p><strong>{}</strong> {} {}</p>)"
+                R"(<div class="{}" role="img" aria-label="{}" title="{}">{}</div></div>)",
+                finding.kind(), SeverityBadge(finding.severity()), finding.summary() + (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : ""),
+                EnumName(finding.severity()), when, when, DrawChart(bar));
 }
 
 Html HostTimeline(const v1::Incident& incident, const HuntResult& result) {

@@ -9,27 +9,24 @@
 namespace driftgate::report {
 namespace {
 
-Html DrawInterval(const IntervalRow& row, const Axis& axis, double band) {
-  const auto at = [&](double value) { return Along(axis.Position(value)); };
-  Html picture = Markup(R"(<rect class="band" x="{}" width="{}" height="100%"/>)", at(-band),
-                        Along(axis.Position(band) - axis.Position(-band)));
-  for (const double tick : axis.Ticks()) {
-    picture += Markup(R"(<line class="{}" x1="{}" x2="{}" y2="100%"/>)",
-                      tick == 0 ? "zero" : "rule", at(tick), at(tick));
-  }
+// Places are in points.
+Html DrawInterval(const IntervalRow& row, const Scale& x, double band) {
+  Chart picture{.height = 56, .left_margin = 12, .right_margin = 12, .x = x};
+  picture.layers = {{"columns", "--wash", {{0, 1}}, /*size=*/200 * band},
+                    {"rules", "--quiet", {{0}}, /*size=*/1},
+                    {"dots", "--tone", {{100 * row.mean}}, /*size=*/4}};
   std::string range;
   if (row.interval) {
     const auto [low, high] = *row.interval;
-    picture +=
-        Markup(R"(<line class="range" x1="{}" x2="{}" y1="50%" y2="50%"/>)", at(low), at(high));
+    picture.layers.push_back({"span", "--tone", {{100 * low}, {100 * high}}, /*size=*/2.5});
     range = fmt::format("({} to {})", SignedPoints(low), SignedPoints(high));
   }
   return Markup(R"(<div class="interval {}"><p><b>{}</b> <br>{} <span>{}</span></p>
-<svg aria-hidden="true">{}<circle cx="{}" cy="50%" r="4"/></svg>
+{}
 <p><strong>{}</strong> <br><span>{}</span></p></div>
 )",
-                row.tone, row.name, SignedPoints(row.mean), range, picture, at(row.mean),
-                row.verdict, row.detail);
+                row.tone, row.name, SignedPoints(row.mean), range, DrawChart(picture), row.verdict,
+                row.detail);
 }
 
 }  // namespace
@@ -40,16 +37,14 @@ Html DrawIntervals(const std::vector<IntervalRow>& rows, double band) {
     const Interval own = row.interval.value_or(Interval{row.mean, row.mean});
     all = {std::min(all.low, own.low), std::max(all.high, own.high)};
   }
-  const Axis axis = Axis::Covering(all.low, all.high, Axis::Unit::kPoints);
+  const double room = std::max(0.05 * (all.high - all.low), 0.001);
+  Scale x{100 * (all.low - room), 100 * (all.high + room), Unit::kPoints, /*labelled=*/false,
+          /*grid=*/true};
   Html chart;
-  for (const IntervalRow& row : rows) chart += DrawInterval(row, axis, band);
-  Html labels;
-  for (const double tick : axis.Ticks())
-    labels +=
-        Markup(R"(<text x="{}" y="15">{}</text>)", Along(axis.Position(tick)), axis.Label(tick));
-  return Markup(
-      R"(<div class="intervals">{}<div class="interval scale"><svg aria-hidden="true">{}</svg></div></div>)",
-      chart, labels);
+  for (const IntervalRow& row : rows) chart += DrawInterval(row, x, band);
+  x.labelled = true;
+  return Markup(R"(<div class="intervals">{}<div class="interval scale">{}</div></div>)", chart,
+                DrawChart({.height = 24, .left_margin = 12, .right_margin = 12, .x = x}));
 }
 
 }  // namespace driftgate::report

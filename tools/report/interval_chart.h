@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lib/study/inference.h"
-#include "tools/report/axis.h"
+#include "tools/report/chart.h"
 #include "tools/report/html.h"
 
 namespace driftgate::report {

@@ -1,5 +1,6 @@
 #include "tools/report/page.h"
 
+#include "tools/report/chart.h"
 #include "tools/report/stylesheet.h"
 
 namespace driftgate::report {
@@ -9,7 +10,7 @@ Html Page(std::string_view title, std::string_view subject, const Html& body) {
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; {}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{}: {}</title>
 {}
@@ -17,11 +18,14 @@ Html Page(std::string_view title, std::string_view subject, const Html& body) {
 <body>
 <header><h1>{}</h1><p>{}</p></header>
 <main>
+<noscript><p class="caution">The charts need JavaScript.</p></noscript>
 {}</main>
 <footer>Written by driftgate {}</footer>
+{}
 </body>
 </html>)",
-                title, subject, Stylesheet(), title, subject, body, DRIFTGATE_VERSION);
+                ChartScriptPolicy(), title, subject, Stylesheet(), title, subject, body,
+                DRIFTGATE_VERSION, ChartScript());
 }
 
 Html Section(std::string_view heading, const Html& note, const Html& body) {

@@ -48,7 +48,7 @@ Html RateSection(const Replays& replays, const Measure& measure, std::string_vie
                   "overall figure counts flows, not steps.",
                   kLeastSupport, flows),
       Markup("{}{}", Legend(charts, "the policy", "never adapting"),
-             DrawTimeCharts(charts, TimeAxisOf(replays), Axis::Unit::kShare, from_zero)));
+             DrawTimeCharts(charts, TimeAxisOf(replays), Unit::kShare, from_zero)));
 }
 
 Html SpendingSection(const Replays& replays) {
@@ -82,7 +82,7 @@ Html SpendingSection(const Replays& replays) {
           "The running total of the answers that an analyst would have given.{}",
           all_labelled ? "" : " A flow without a label is answered as unsure, which counts too."),
       Markup("{}{}", Legend(charts, "spent", "released by the budget"),
-             DrawTimeCharts(charts, TimeAxisOf(replays), Axis::Unit::kCount, /*from_zero=*/true)));
+             DrawTimeCharts(charts, TimeAxisOf(replays), Unit::kCount, /*from_zero=*/true)));
 }
 
 Html ProposalGrid(const ReplayResult& result) {

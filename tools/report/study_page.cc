@@ -112,7 +112,7 @@ Html CourseSection(const StudyResult& result, const StudyReport& summary,
                  "Means over the seeds. " + drift +
                      " The taller a bar above a chart, the more seeds changed their model there.",
                  Markup("{}{}", Legend(charts, "the arm", "never adapting"),
-                        DrawTimeCharts(charts, {.windows = stream.windows}, Axis::Unit::kShare,
+                        DrawTimeCharts(charts, {.windows = stream.windows}, Unit::kShare,
                                        /*from_zero=*/false)));
 }
 
@@ -121,9 +121,11 @@ Html CostSection(const StudyReport& summary) {
   if (most == 0) return Section("Labels spent", "", Paragraph("None."));
   std::vector<Row> rows;
   for (const ArmSummary& arm : std::span(summary.arms).subspan(1)) {
+    const Chart bar{.height = 10,
+                    .x = {.max = most},
+                    .layers = {{"span", "--curve", {{0}, {arm.labels}}, /*size=*/8}}};
     Row& row = rows.emplace_back(Row{Markup(
-        R"(<span class="name">{}</span><svg class="share" aria-hidden="true"><rect width="{}" height="100%"/></svg>)",
-        arm.name, Along(100 * arm.labels / most))});
+        R"(<span class="name">{}</span><span class="share">{}</span>)", arm.name, DrawChart(bar))});
     for (const v1::Purpose purpose : {v1::PURPOSE_TRAINING, v1::PURPOSE_PROBE, v1::PURPOSE_HEALTH})
       row.emplace_back(Grouped(std::llrint(arm.labels_by_purpose.at(purpose))));
     row.emplace_back(Grouped(std::llrint(arm.labels)));

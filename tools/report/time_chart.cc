@@ -39,67 +39,60 @@ Html Triangle(bool rollback) {
   return Markup(R"(<path d="{}"/>)", rollback ? "M-5 -9h10l-5 9z" : "M-5 0h10l-5 -9z");
 }
 
-// Above the plot, commits point up and rollbacks down.
-Html DrawMarks(const TimeChart& chart, bool rollback, int64_t windows, int64_t tallest) {
-  Html marks;
+// The margins that the marks and the plot below them share.
+Chart Frame(int height, int64_t windows) {
+  return {.height = height,
+          .left_margin = 48,
+          .right_margin = 14,
+          .x = {.max = static_cast<double>(std::max<int64_t>(windows, 1))}};
+}
+
+// Commits point up and rollbacks down. `tallest` is the most commits that share a mark.
+Layer SwapMarks(const TimeChart& chart, bool rollback, int64_t windows, int64_t tallest) {
+  Layer layer{.shape = chart.many_runs ? "columns" : "triangles",
+              .colour = rollback ? "--cost" : "--gain",
+              .size = chart.many_runs ? static_cast<double>(windows) / kMarkColumns : 6,
+              .upside_down = rollback};
   for (const auto& [column, cluster] : Gather(chart.swaps, rollback, windows)) {
-    const std::string x =
-        Along(Axis::UpTo(windows).Position(static_cast<double>(cluster.first + cluster.last) / 2));
-    const std::string title =
-        fmt::format("{} after {}", Many(cluster.count, rollback ? "rollback" : "promotion"),
-                    WindowRange(cluster.first, cluster.last));
-    if (chart.many_runs) {
-      const int64_t height = std::clamp<int64_t>(14 * cluster.count / tallest, 4, 14);
-      marks +=
-          Markup(R"(<line class="bar" x1="{}" x2="{}" y1="-18" y2="{}"><title>{}</title></line>)",
-                 x, x, std::to_string(-18 + (rollback ? height : -height)), title);
-      continue;
-    }
-    if (chart.swaps.size() <= kMostGuides)
-      marks += Markup(R"(<line class="guide" x1="{}" x2="{}" y1="-18" y2="100%"/>)", x, x);
-    marks += Markup(R"(<svg x="{}" y="{}"><g><title>{}</title>{}</g></svg>)", x,
-                    rollback ? "-7" : "-18", title, Triangle(rollback));
+    const double share =
+        static_cast<double>(cluster.count) / static_cast<double>(std::max(tallest, cluster.count));
+    const double bar = (rollback ? -1 : 1) * std::max(share, 0.3);
+    const double triangle = rollback ? 0.25 : 0.7;
+    layer.points.push_back(
+        {static_cast<double>(cluster.first + cluster.last) / 2, chart.many_runs ? bar : triangle,
+         fmt::format("{} after {}", Many(cluster.count, rollback ? "rollback" : "promotion"),
+                     WindowRange(cluster.first, cluster.last))});
   }
-  return Markup(R"(<g class="{}">{}</g>)", rollback ? "rollback" : "commit", marks);
+  return layer;
 }
 
-Html DrawCurve(const Curve& curve, std::string_view style, const Axis& x, const Axis& y) {
-  std::string points;
-  for (const Point& point : curve)
-    points += fmt::format("{:.1f},{:.1f} ", 10 * x.Position(point.window),
-                          1000 - 10 * y.Position(point.value));
-  return Markup(R"(<polyline class="{}" points="{}"/>)", style, points);
+Layer LineOf(const Curve& curve, Layer look) {
+  look.shape = "line";
+  for (const Point& point : curve) look.points.push_back({point.window, point.value});
+  return look;
 }
 
-Html DrawScales(const Axis& x, const Axis& y) {
-  Html scales;
-  for (const double tick : y.Ticks()) {
-    const std::string at = Along(100 - y.Position(tick));
-    scales += Markup(
-        R"(<line class="rule" x2="100%" y1="{}" y2="{}"/><text class="y" x="-8" y="{}" dy="4">{}</text>)",
-        at, at, at, y.Label(tick));
+Html DrawTimeChart(const TimeChart& chart, const TimeAxis& time, const Scale& y, int64_t tallest) {
+  Chart marks = Frame(28, time.windows);
+  marks.y = {.min = -1};
+  Chart plot = Frame(190, time.windows);
+  plot.x.labelled = true;
+  plot.y = y;
+  for (const bool rollback : {false, true}) {
+    const Layer& swaps =
+        marks.layers.emplace_back(SwapMarks(chart, rollback, time.windows, tallest));
+    if (chart.many_runs || chart.swaps.size() > kMostGuides) continue;
+    plot.layers.push_back({"rules", swaps.colour, swaps.points, /*size=*/1, /*opacity=*/0.3});
   }
-  for (const double tick : x.Ticks()) {
-    scales += Markup(R"(<text x="{}" y="100%" dy="18">{}</text>)", Along(x.Position(tick)),
-                     x.Label(tick));
-  }
-  return scales;
-}
-
-// `tallest` is the most commits that share a mark in any chart of the section.
-Html DrawChart(const TimeChart& chart, const TimeAxis& time, const Axis& y, int64_t tallest) {
-  const Axis x = Axis::UpTo(time.windows);
+  plot.layers.push_back(
+      LineOf(chart.reference, {.colour = "--quiet", .size = 1.5, .dashed = true}));
+  plot.layers.push_back(LineOf(chart.curve, {.colour = "--curve"}));
   return Markup(R"(<figure><figcaption><b>{}</b> <span>{}</span></figcaption>
-<div class="{}"><svg role="img" aria-label="{}: {}">{}{}{}
-<svg viewBox="0 0 1000 1000" preserveAspectRatio="none">{}{}</svg></svg></div>
+{}{}
 <p class="ends"><span>{}</span><span>window</span><span>{}</span></p></figure>
 )",
-                chart.title, chart.detail, tallest > 0 ? "plot marked" : "plot", chart.title,
-                chart.detail, DrawScales(x, y), DrawMarks(chart, false, time.windows, tallest),
-                DrawMarks(chart, true, time.windows, tallest),
-                DrawCurve(chart.reference, "reference", x, y),
-                DrawCurve(chart.curve, "curve", x, y), time.start ? Minute(*time.start) : "",
-                time.end ? Minute(*time.end) : "");
+                chart.title, chart.detail, tallest > 0 ? DrawChart(marks) : Html(), DrawChart(plot),
+                time.start ? Minute(*time.start) : "", time.end ? Minute(*time.end) : "");
 }
 
 bool AnySwap(const std::vector<TimeChart>& charts, bool rollback) {
@@ -110,7 +103,7 @@ bool AnySwap(const std::vector<TimeChart>& charts, bool rollback) {
 
 }  // namespace
 
-Html DrawTimeCharts(const std::vector<TimeChart>& charts, const TimeAxis& time, Axis::Unit unit,
+Html DrawTimeCharts(const std::vector<TimeChart>& charts, const TimeAxis& time, Unit unit,
                     bool from_zero) {
   std::vector<double> values;
   int64_t tallest = 0;
@@ -122,9 +115,12 @@ Html DrawTimeCharts(const std::vector<TimeChart>& charts, const TimeAxis& time, 
   }
   if (from_zero || values.empty()) values.push_back(0);
   const auto [least, most] = std::ranges::minmax(values);
-  const Axis y = Axis::Covering(least, most, unit);
+  // A constant gets a range too, and a share stays within 0 and 1.
+  const double room = unit == Unit::kCount ? 1 : 0.001;
+  const double low = std::max(0.0, std::min(least, most - room));
+  const Scale y{low, std::max(most, low + room), unit, /*labelled=*/true, /*grid=*/true};
   Html figures;
-  for (const TimeChart& chart : charts) figures += DrawChart(chart, time, y, tallest);
+  for (const TimeChart& chart : charts) figures += DrawTimeChart(chart, time, y, tallest);
   return Markup(R"(<div class="charts">{}</div>)", figures);
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "lib/study/trace.h"
-#include "tools/report/axis.h"
+#include "tools/report/chart.h"
 #include "tools/report/html.h"
 
 namespace driftgate::report {
@@ -38,7 +38,7 @@ struct TimeAxis {
 };
 
 // The charts in a grid, all on one scale so that they can be compared.
-Html DrawTimeCharts(const std::vector<TimeChart>& charts, const TimeAxis& time, Axis::Unit unit,
+Html DrawTimeCharts(const std::vector<TimeChart>& charts, const TimeAxis& time, Unit unit,
                     bool from_zero);
 
 // Explains the curves by these names, and whichever marks `charts` have.
