@@ -99,7 +99,7 @@ export function getProposal(id) {
  * The daemon records the token's name as the author.
  * @param {string} flowId
  * @param {v1.Answer} label
- * @param {string} [scope] how far the answer reaches, if beyond the flow
+ * @param {v1.Scope} [scope] how far the answer reaches, if beyond the flow
  */
 export function submitLabel(flowId, label, scope) {
   return post("labels", { labels: [{ flow_id: flowId, label, scope }] });

@@ -53,7 +53,11 @@ function datasetOf({ shape, points, size, dash = [], upsideDown }, colour, pixel
  * @param {(name: string) => string} colourOf
  * @param {object} room what the scale takes of the canvas, whatever its labels
  */
-function scaleOf({ ticks, format, whole, labelled = false, grid = false, ...range }, colourOf, room) {
+function scaleOf(
+  { ticks, format, whole, labelled = false, grid = false, ...range },
+  colourOf,
+  room,
+) {
   const texts = new Map(ticks);
   return {
     type: "linear",

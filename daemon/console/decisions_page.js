@@ -1,5 +1,7 @@
 // What people have told the daemon, what each has decided, and how to take it back.
+import { answerList } from "./answers.js";
 import { h } from "./dom.js";
+import { indicatorList } from "./indicators.js";
 import { ruleList } from "./rules.js";
 import { suppressionList } from "./suppressions.js";
 import { card, heading } from "./widgets.js";
@@ -12,6 +14,8 @@ import { card, heading } from "./widgets.js";
  */
 export function decisionsPage(context) {
   const lists = {
+    Answers: answerList(context),
+    Indicators: indicatorList(context),
     Rules: ruleList(context),
     Suppressions: suppressionList(context),
   };

@@ -2,13 +2,15 @@
 import { fill, h } from "./dom.js";
 import { count, counted, decimal, duration, percent, UNKNOWN, words } from "./format.js";
 import { siteHours } from "./history.js";
+import { learningCard, learningOf } from "./learning.js";
 import { freezeButton, retrainButton } from "./operator.js";
+import { isBaseline } from "./outcome.js";
 import { hourlyLane, lanes } from "./pictures.js";
 import { href, proposalLink } from "./route.js";
 import { fleetSummary, rolloutNotice } from "./sensors_page.js";
 import { DAY_MS, HOUR_MS, minute } from "./time.js";
 import { timeline } from "./timeline.js";
-import { gettingStarted, trafficHealth } from "./traffic.js";
+import { gettingStarted, problemText, trafficHealth } from "./traffic.js";
 import {
   badge,
   bar,
@@ -30,16 +32,14 @@ const DAYS_COMPARED = 7;
 
 /** @param {v1.DaemonStatus} status */
 function problems(status) {
-  const failing = status.outputs.filter(({ problem }) => problem);
-  return [
-    status.history?.problem && `The history of hosts: ${status.history.problem}`,
-    status.fleet?.problem && `NATS: ${status.fleet.problem}`,
+  const minor = [
     status.windows_lost > 0 && `${counted(status.windows_lost, "window")} could not be stored.`,
     status.monitor?.saturated && "The monitor's threshold is saturated, so it can raise no alarm.",
-    status.needs_restart.length > 0 &&
-      `A restart is needed for ${status.needs_restart.join(", ")}.`,
-    ...failing.map(({ name, problem }) => `${name}: ${problem}`),
-  ].map((text) => text && callout("warn", h("span", {}, prose(text))));
+  ];
+  return [
+    status.problems.map((problem) => callout("warn", problemText(problem))),
+    minor.map((text) => text && callout("warn", text)),
+  ];
 }
 
 /**
@@ -50,7 +50,9 @@ function modelCard(context, status) {
   const { incumbent, proposal, on_probation: trial, wait_seconds: wait } = status;
   const questions = status.open_label_requests;
   return card(
-    incumbent ? `Model ${incumbent.version} is serving` : "No model yet",
+    incumbent
+      ? `Model ${incumbent.version}${isBaseline(incumbent) ? ", a baseline," : ""} is serving`
+      : "No flow model yet",
     status.frozen
       ? badge("Frozen", "warn")
       : incumbent && badge(words(status.state), proposal ? "busy" : "good"),
@@ -64,7 +66,12 @@ function modelCard(context, status) {
       proposal && [proposalLink(proposal.id), " is open. "],
       trial && ["The model is ", proposalLink(trial.id, "on probation"), "."],
     ),
-    note("Scans, beacons and the other behaviours are found with or without a model."),
+    note(
+      isBaseline(incumbent)
+        ? "It knows your usual traffic, and opens no incident alone. "
+        : "It scores single flows. ",
+      "Scans, beacons and the other behaviours are found without it.",
+    ),
     toolbar(
       context.may.label &&
         questions > 0 &&
@@ -223,6 +230,7 @@ export function healthPage(context) {
       if (now !== hoursAsOf || hours.length === 0)
         hours = await siteHours(24 * (DAYS_COMPARED + 1) + 2);
       hoursAsOf = now;
+      const learning = learningOf(status);
       const { tone, title, detail, unfed } = trafficHealth(status);
       fill(
         top,
@@ -239,6 +247,7 @@ export function healthPage(context) {
         main,
         unfed && h("div", { class: "card" }, gettingStarted()),
         trafficCard(hours),
+        learning && learningCard(learning, h("a", { href: href("proposals") }, "See its changes")),
         modelCard(context, status),
       );
       fill(sources, status.fleet ? fleetSummary(status.fleet) : sourceList(status.sources));

@@ -1,5 +1,6 @@
 // What a host has done, who has talked to a peer, and the search that leads to either.
 import { otherEnd } from "./activity_view.js";
+import { answerButton } from "./answers.js";
 import { get, hasCode, list } from "./api.js";
 import { choice, field } from "./dialog.js";
 import { fill, h } from "./dom.js";
@@ -8,11 +9,11 @@ import { bytes, count, percent, service } from "./format.js";
 import { activityHours } from "./history.js";
 import { INCIDENT_COLUMNS } from "./incidents_page.js";
 import { logFilterButton } from "./log_filter.js";
-import { explain } from "./notices.js";
+import { attempt, explain } from "./notices.js";
 import { Pager } from "./pager.js";
-import { hourlyLane, lanes } from "./pictures.js";
+import { hourly } from "./pictures.js";
 import { hostLink, href, incidentLink } from "./route.js";
-import { DAY_MS, HOUR_MS, minute, startOfDay } from "./time.js";
+import { DAY_MS, minute, startOfDay } from "./time.js";
 import {
   callout,
   card,
@@ -23,6 +24,7 @@ import {
   mono,
   note,
   table,
+  toolbar,
   twoLines,
 } from "./widgets.js";
 
@@ -43,7 +45,7 @@ const ORDERS = [
 ];
 
 /** @type {Column<v1.Activity>} */
-const HOST_COLUMN = ["Host", ({ host }) => hostLink(host)];
+const HOST_COLUMN = ["Host", ({ host, host_name: name }) => twoLines(hostLink(host), name)];
 
 /** @type {Column<v1.Activity>[]} */
 const ACTIVITY_COLUMNS = [
@@ -63,7 +65,6 @@ const ACTIVITY_COLUMNS = [
     "First and last seen",
     (activity) => twoLines(minute(activity.first_seen), minute(activity.last_seen)),
   ],
-  ["Actions", logFilterButton, "controls"],
 ];
 
 /** @param {v1.ActivityHour[]} hours */
@@ -71,9 +72,6 @@ function totals(hours) {
   if (hours.length === 0) return undefined;
   const sum = (/** @type {"flows" | "failed_flows" | "bytes" | "bytes_up"} */ key) =>
     hours.reduce((total, hour) => total + hour[key], 0);
-  const [first, last] = [hours[0].start, hours[hours.length - 1].start];
-  const until = Date.parse(last) + HOUR_MS;
-  const span = { from: Math.min(Date.parse(first), until - 6 * HOUR_MS), until };
   return [
     figures([
       [
@@ -82,15 +80,16 @@ function totals(hours) {
         `${percent(sum("failed_flows") / sum("flows"))} unanswered or refused`,
       ],
       ["Bytes", bytes(sum("bytes")), `${bytes(sum("bytes_up"))} of them from the client`],
-      ["Hours with traffic", count(hours.length), ["since ", minute(first)]],
+      ["Hours with traffic", count(hours.length), ["since ", minute(hours[0].start)]],
     ]),
-    h("div", { class: "card" }, lanes(span, [hourlyLane(span, hours, "Flows")])),
+    h("div", { class: "card" }, hourly(hours)),
   ];
 }
 
 /**
  * A page of history. It is loaded when it opens and when its filter changes, and no row moves
  * in between.
+ * @param {Context} context
  * @param {Route} route
  * @param {object} page
  * @param {Child} page.title
@@ -100,9 +99,10 @@ function totals(hours) {
  * @param {() => Promise<Child>} page.incidents
  * @returns {Page}
  */
-function historyPage(route, { title, subtitle, lists, incidents }) {
+function historyPage(context, route, { title, subtitle, lists, incidents }) {
   const filter = readFilter(route, ["port", "from", "until", "order"]);
   const [related, body] = [0, 1].map(() => h("div", { class: "stack" }));
+  const alias = h("span", { class: "quiet" });
   let loads = 0;
   let loaded = false;
 
@@ -126,6 +126,16 @@ function historyPage(route, { title, subtitle, lists, incidents }) {
     const oneHost = conditions.host && !String(conditions.host).includes("/");
     /** @type {string | undefined} */
     let warning;
+    /** @type {Column<v1.Activity>} */
+    const actions = [
+      "Actions",
+      (activity) =>
+        toolbar(
+          logFilterButton(activity),
+          context.may.label && answerButton(activity, () => attempt(() => pager.reload())),
+        ),
+      "controls",
+    ];
     /** @type {Pager<v1.Activity>} */
     const pager = new Pager(
       async (token) => {
@@ -136,12 +146,14 @@ function historyPage(route, { title, subtitle, lists, incidents }) {
           page_token: token,
         });
         warning = reply.warning;
+        if (oneHost && reply.activities[0]?.host_name)
+          fill(alias, ` ${reply.activities[0].host_name}`);
         return { items: reply.activities, next: reply.next_page_token };
       },
       (items) => [
         warning && callout("warn", `The latest flows are missing: ${warning}.`),
         items.length > 0
-          ? table(oneHost ? ACTIVITY_COLUMNS : [HOST_COLUMN, ...ACTIVITY_COLUMNS], items)
+          ? table([...(oneHost ? [] : [HOST_COLUMN]), ...ACTIVITY_COLUMNS, actions], items)
           : empty(
               "Nothing in the history",
               "No such flow was seen in this time. Check the spelling, or widen the filter.",
@@ -191,7 +203,7 @@ function historyPage(route, { title, subtitle, lists, incidents }) {
   // The next poll tries again after a failure, and reports it.
   const form = filterForm(route, filter, fields, () => load().catch(() => undefined));
   return {
-    element: h("div", { class: "stack" }, heading(title, subtitle), related, form, body),
+    element: h("div", { class: "stack" }, heading([title, alias], subtitle), related, form, body),
     update: async () => loaded || load(),
   };
 }
@@ -202,12 +214,12 @@ function incidentCard(incidents) {
 }
 
 /**
- * @param {Context} _
+ * @param {Context} context
  * @param {Route} route
  */
-export function hostPage(_, route) {
+export function hostPage(context, route) {
   const host = route.id;
-  return historyPage(route, {
+  return historyPage(context, route, {
     title: mono(host),
     subtitle: `All that ${host.includes("/") ? "the hosts of this network have" : "this host has"} done, harmless or not.`,
     lists: [
@@ -223,16 +235,16 @@ export function hostPage(_, route) {
 }
 
 /**
- * @param {Context} _
+ * @param {Context} context
  * @param {Route} route
  */
-export function peerPage(_, route) {
+export function peerPage(context, route) {
   const peer = route.id;
   const isAddress = ADDRESS.test(peer);
   /** @param {v1.Finding} finding */
   const isAbout = (finding) =>
     finding.peer === peer || `.${finding.name ?? ""}`.endsWith(`.${peer}`);
-  return historyPage(route, {
+  return historyPage(context, route, {
     title: mono(peer),
     subtitle: `Which of your hosts have talked to ${isAddress ? "it" : "this name or one below it"}, and since when.`,
     lists: [{ title: "Activities", conditions: isAddress ? { peer } : { name: peer } }],
@@ -276,14 +288,14 @@ async function isHomeHost(address) {
 
 /**
  * A number is a port. Anything else leads on to an incident, a host or a peer.
- * @param {Context} _
+ * @param {Context} context
  * @param {Route} route
  * @returns {Page}
  */
-export function searchPage(_, route) {
+export function searchPage(context, route) {
   const term = searchTerm(route.id);
   if (/^\d+$/.test(term)) {
-    return historyPage(route, {
+    return historyPage(context, route, {
       title: `Port ${term}`,
       subtitle: [
         "Who has used a server on this port. Or did you mean ",

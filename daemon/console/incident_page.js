@@ -24,7 +24,7 @@ const MOST_LANES = 12;
 const COLOURS = { high: "--bad", medium: "--warn", low: "--busy", info: "--quiet" };
 
 const NEXT_STEPS = {
-  open: "Confirm it if it is a real attack, or dismiss it if it is harmless. Either can be undone.",
+  open: "Confirm a real attack, or dismiss what is harmless. Either can be undone.",
   confirmed:
     "It is real, and goes on gathering findings. Close it once the host has been dealt with.",
   dismissed:
@@ -138,6 +138,11 @@ function findingCard({ host, findings }, finding) {
       facts([
         ["Name", shared.name && peerLink(shared.name)],
         ["Peer", shared.peer && peerLink(shared.peer)],
+        ["Its owner", shared.peer && finding.peer_owner],
+        [
+          "Listed",
+          finding.indicator && [peerLink(finding.indicator), ` in ${finding.indicator_source}`],
+        ],
         ["Service", service(shared) !== UNKNOWN && service(shared)],
         ["Sensor", sensor],
       ]),
@@ -147,6 +152,7 @@ function findingCard({ host, findings }, finding) {
           flows > 0 && [count(flows), until > from && ` in ${duration((until - from) / 1000)}`],
         ],
         ["Since", minute(finding.first_seen)],
+        ["ATT&CK", finding.technique],
       ]),
     ),
     firstOfKind && whatToCheck(kind) && note(h("b", {}, "What to check. "), whatToCheck(kind)),
@@ -251,7 +257,7 @@ export function incidentPage(context, { id }) {
           h(
             "div",
             { class: "title" },
-            h("h1", {}, hostLink(shown.host)),
+            h("h1", {}, hostLink(shown.host), shown.host_name && quiet(` ${shown.host_name}`)),
             severityBadge(shown),
             incidentStateBadge(shown),
           ),

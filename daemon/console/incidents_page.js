@@ -22,7 +22,7 @@ const PAGE_SIZE = 25;
 
 /** @type {[string, string][]} */
 const STATES = [
-  ["", "Open or confirmed"],
+  ["", "Unresolved"],
   ["open", "Open"],
   ["confirmed", "Confirmed"],
   ["dismissed", "Dismissed"],
@@ -33,7 +33,7 @@ const STATES = [
 /** @type {[string, string][]} */
 const SEVERITIES = [
   ["high", "High"],
-  ["", "Medium or high"],
+  ["", "Medium, high"],
   ["low", "Low or higher"],
   ["info", "Any"],
 ];
@@ -63,7 +63,7 @@ async function fetchIncidents({ state, severity, host, from }, token) {
 /** @type {Column<v1.Incident>[]} */
 export const INCIDENT_COLUMNS = [
   ["Severity", severityBadge],
-  ["Host", ({ host }) => hostLink(host)],
+  ["Host", ({ host, host_name: name }) => twoLines(hostLink(host), name)],
   [
     "What was seen",
     ({ id, findings }) =>
@@ -126,7 +126,15 @@ function nothingListed(status, filter) {
 }
 
 /** @param {v1.DaemonStatus} status */
-function approvalNotice({ state, proposal }) {
+function approvalNotice({ state, proposal, learning }) {
+  if (learning?.awaits_approval) {
+    const link = h("a", { href: href("proposals") }, "See Model changes");
+    return callout(
+      "busy",
+      h("span", {}, "An activity model waits for an operator's approval."),
+      link,
+    );
+  }
   if (state !== "awaiting_approval" || !proposal) return undefined;
   const text = `Model ${proposal.challenger_version} waits for an operator's approval.`;
   return callout("busy", h("span", {}, text), proposalLink(proposal.id, "See the evidence"));

@@ -3,6 +3,10 @@ import { words } from "./format.js";
 
 /** @type {Record<string, [name: string, check: string] | undefined>} */
 const KINDS = {
+  answer: [
+    "Answered as an attack",
+    "Somebody on your team called this traffic an attack. If that was wrong, retract the answer under Decisions.",
+  ],
   beacon: [
     "Beacon",
     "Malware checks in with its controller like this. So do updaters and monitoring agents: find out which program on the host makes these connections.",

@@ -56,6 +56,29 @@ declare namespace v1 {
     flow: Flow;
     proposal_id: number;
     activity?: Activity;
+    asked_again?: string;
+  }
+  type Scope = "flow" | "activity" | "peer" | "name";
+  /** The API's `Answer`. */
+  interface ActivityAnswer {
+    id: number;
+    activity: Activity;
+    label: Answer;
+    scope: Scope;
+    author: string;
+    create_time: Time;
+    state: "in_force" | "doubted" | "replaced" | "retracted" | "lapsed";
+    why: string;
+    incident_id?: number;
+  }
+  interface LearningStatus {
+    model_version: number;
+    attack_answers: number;
+    benign_answers: number;
+    waiting_for: string;
+    last_outcome: string;
+    enabled: boolean;
+    awaits_approval: boolean;
   }
   interface Teamwork {
     holds: { analyst: string; request: LabelRequest; expire_time: Time }[];
@@ -285,104 +308,18 @@ declare namespace v1 {
     store_error: string;
     release: string;
     sources: SourceStatus[];
-    outputs: { name: string; problem: string }[];
-    needs_restart: string[];
-    history?: { problem: string };
+    problems: { cause: string; message: string; advice: string }[];
+    learning?: LearningStatus;
     incidents?: Record<Severity, number>;
     detection?: Record<`${"outbound" | "inbound" | "internal" | "transit"}_flows`, number>;
-  }
-
-  type Severity = "info" | "low" | "medium" | "high";
-  type IncidentState = "open" | "confirmed" | "dismissed" | "closed";
-  interface FindingEvidence {
-    servers: number;
-    ports: number;
-    other_hosts?: number;
-    gaps: number[];
-  }
-  interface Finding {
-    kind: string;
-    peer?: string;
-    port?: number;
-    proto?: number;
-    name?: string;
-    flows: number;
-    first_seen: Time;
-    last_seen: Time;
-    summary: string;
-    severity: Severity;
-    sensor?: string;
-    evidence?: FindingEvidence;
-  }
-  interface Incident {
-    id: number;
-    host: string;
-    severity: Severity;
-    state: IncidentState;
-    opened: Time;
-    raised?: Time;
-    last_seen: Time;
-    findings: Finding[];
-    owner?: string;
-    notes: { time: Time; author: string; action: string; text: string }[];
-  }
-  interface Activity {
-    id: string;
-    host: string;
-    peer?: string;
-    port?: number;
-    proto?: number;
-    name?: string;
-    flows: number;
-    bytes: number;
-    bytes_up: number;
-    failed_flows: number;
-    first_seen: Time;
-    last_seen: Time;
-    answer?: Label;
-    direction: "outbound" | "inbound" | "internal" | "transit";
-    summary: string;
-    other_hosts?: number;
-    gaps: number[];
-  }
-  interface ActivityHour {
-    start: Time;
-    flows: number;
-    failed_flows: number;
-    bytes: number;
-    bytes_up: number;
-  }
-
-  interface Alert {
-    id: number;
-    grouping: "source" | "destination" | "time";
-    flows: number;
-    start: Time;
-    end: Time;
-    dest_hosts: number;
-    dest_ports: number;
-    flow: Flow;
-    verdict?: Verdict;
-    incident?: { id: number; severity: Severity; finding: Finding };
-    label: Label;
-    features: { name: string; number?: number; text?: string; weight: number }[];
-    sensor?: string;
-  }
-  interface Suppression {
-    id: number;
-    src: string;
-    dest: string;
-    dest_port?: number;
-    kind: string;
-    expire_time: Time;
-    reason: string;
-    author: string;
   }
 
   /** The items of each paged list, by the key that its reply has them under. */
   interface Lists {
     activities: Activity;
     alerts: Alert;
+    answers: ActivityAnswer;
+    lists: IndicatorList;
     incidents: Incident;
     flows: FlowEntry;
     models: ModelInfo;

@@ -103,7 +103,7 @@ export function modelsPage(context) {
       { class: "stack" },
       heading(
         "Models",
-        "Every model that has served or challenged, and the rows that it was trained on.",
+        "Every flow model that has served or challenged, and the rows that it was trained on.",
       ),
       card("History", undefined, models.element),
     ),

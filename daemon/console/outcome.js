@@ -15,7 +15,8 @@ const TRIGGERS = {
 };
 
 /** @param {v1.Proposal} proposal */
-export function triggerName({ trigger }) {
+export function triggerName({ trigger, incumbent_version: old }) {
+  if (trigger === "no_model" && old > 0) return "The baseline of usual traffic was due for renewal";
   return TRIGGERS[trigger] ?? words(trigger);
 }
 
@@ -95,4 +96,12 @@ export function nextStep({ state, incumbent_version: old, challenger_version: fr
   if (state === "rolled_back")
     return `Nothing needs doing: model ${old} took over again. If wrong answers misled model ${fresh}, retract them under Decisions, so that the next model does not learn them.`;
   return undefined;
+}
+
+/**
+ * Whether it only knows what is usual, and has learnt from no label.
+ * @param {v1.ModelInfo | undefined} model
+ */
+export function isBaseline(model) {
+  return model?.manifest.learner === "novelty";
 }

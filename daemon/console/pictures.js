@@ -212,3 +212,13 @@ export function hourlyLane(span, hours, title) {
     [{ shape: "columns", colour: "--accent", opacity: 0.6, size: 0.88 * size, points }],
   ];
 }
+
+/**
+ * The flows of each hour, over six hours at least.
+ * @param {Hour[]} hours from the earliest, and at least one
+ */
+export function hourly(hours) {
+  const until = Date.parse(hours[hours.length - 1].start) + HOUR_MS;
+  const span = { from: Math.min(Date.parse(hours[0].start), until - 6 * HOUR_MS), until };
+  return lanes(span, [hourlyLane(span, hours, "Flows")]);
+}

@@ -4,6 +4,7 @@ import { auditCard } from "./audit.js";
 import { fill, h } from "./dom.js";
 import { probeEvidence } from "./evidence.js";
 import { count, counted, words } from "./format.js";
+import { learningOf, learningSection } from "./learning.js";
 import { approveButton, rejectButton, rollBackButton } from "./operator.js";
 import { assurance, nextStep, stateBadge, summary, triggerDetail, triggerName } from "./outcome.js";
 import { Pager } from "./pager.js";
@@ -87,7 +88,7 @@ function decisionCard(context, proposal, status, contributors) {
   const awaited = id === status.proposal?.id && proposal.state !== "awaiting_approval";
   const advice = nextStep(proposal, context.may.operate);
   return card(
-    `Proposal ${id}`,
+    `Proposal ${id}, for the flow model`,
     stateBadge(proposal),
     h("p", { class: "lead strong" }, summary(proposal)),
     outcome && outcome !== decision?.reason && h("p", {}, sentence(outcome)),
@@ -187,6 +188,7 @@ export function proposalsPage(context) {
   const statistics = h("div", { class: "stack" });
   const statisticsCard = folded("Statistics", statistics);
   statisticsCard.hidden = true;
+  const learnt = learningSection(context);
 
   /** @param {number} id */
   function find(id) {
@@ -205,8 +207,9 @@ export function proposalsPage(context) {
       { class: "stack" },
       heading(
         "Model changes",
-        "Each attempt to replace the serving model, and the evidence that decided it.",
+        "Each attempt to replace a serving model, and the evidence that decided it.",
       ),
+      learnt.element,
       h(
         "div",
         { class: "columns" },
@@ -217,6 +220,10 @@ export function proposalsPage(context) {
     async update(status) {
       const { id } = currentRoute();
       if (/^\d{1,15}$/.test(id)) selected = Number(id);
+      // A link to a proposal is to one of the flow model's.
+      const learning = id ? undefined : learningOf(status);
+      learnt.element.hidden = !learning;
+      if (learning) await learnt.update(learning);
       await index.reload();
       selected ??= index.items[0]?.id;
       index.draw();
@@ -229,7 +236,9 @@ export function proposalsPage(context) {
         fill(statistics, evidenceCard(proposal), probationCard(proposal), auditCard(proposal));
       } else {
         const title =
-          selected === undefined ? "No proposal yet" : `There is no proposal ${selected}`;
+          selected === undefined
+            ? "No proposal yet for the flow model"
+            : `There is no proposal ${selected}`;
         fill(
           detail,
           h(

@@ -1,7 +1,7 @@
 import { list, post, submitLabel } from "./api.js";
 
 const UNDO_DEPTH = 100;
-const MOST_SKIPPED = 100;
+const MOST_SKIPPED = 1000;
 
 /** @typedef {{request: v1.LabelRequest, label: v1.Answer, rule?: number}} Answered */
 
@@ -63,12 +63,14 @@ export class QuestionQueue {
 
   /**
    * @param {v1.Answer} label
-   * @param {number} [rule] that was made from the flow
+   * @param {object} [reach] by default the activity, if the question has one
+   * @param {v1.Scope} [reach.scope]
+   * @param {number} [reach.rule] that was made from the flow
    */
-  async answer(label, rule) {
+  async answer(label, { scope, rule } = {}) {
     const request = this.current;
     if (!request) return;
-    await submitLabel(request.flow_id, label, request.activity && "activity");
+    await submitLabel(request.flow_id, label, scope ?? (request.activity && "activity"));
     if (request === this.#open) this.#open = undefined;
     this.#answered[this.#at] = { request, label, rule: rule ?? this.revisited?.rule };
     this.#at += 1;

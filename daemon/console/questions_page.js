@@ -1,10 +1,12 @@
 // Answering the daemon's questions, one at a time. No verdict, score or running decision is
 // shown here: an analyst who knows what a model said is no independent judge of it.
 import { activityView } from "./activity_view.js";
+import { askForAnswer } from "./answers.js";
 import { post } from "./api.js";
 import { fill, h } from "./dom.js";
 import { conversation, featureList, flowFacts } from "./flow_view.js";
 import { counted } from "./format.js";
+import { activityHours } from "./history.js";
 import { hostFlows } from "./host_flows.js";
 import { keyButton } from "./keys.js";
 import { attempt } from "./notices.js";
@@ -24,13 +26,14 @@ import {
   toolbar,
 } from "./widgets.js";
 
+/** @import { Hour } from "./history.js" */
 /** @import { Keys } from "./keys.js" */
 /** @import { Answered } from "./question_queue.js" */
 /** @import { Context, Page } from "./shell.js" */
 
 const PURPOSES = {
   probe: "Your answer helps to decide between two models. Neither one's verdict is shown.",
-  training: "Your answer teaches the next model.",
+  training: "Your answer acts at once, and teaches the next model.",
   health: "Drawn at random, to estimate how well the serving model does.",
 };
 
@@ -85,6 +88,8 @@ export function questionsPage(context) {
   let shown;
   /** @type {string | undefined} The question that `teamwork.is_open` is about. */
   let polled;
+  /** @type {{id?: string, hours: Hour[]}} Of the activity on the screen. */
+  let past = { hours: [] };
   let busy = false;
 
   /**
@@ -107,15 +112,23 @@ export function questionsPage(context) {
   const answer = (label) => () => alone(() => queue.answer(label));
   const makeRule = () =>
     shown?.flow.src_ip
-      ? askForRule(shown.flow, (label, rule) => queue.answer(label, rule))
+      ? askForRule(shown.flow, (label, rule) => queue.answer(label, { scope: "flow", rule }))
       : undefined;
+  const widen = () =>
+    shown?.activity &&
+    askForAnswer(
+      shown.activity,
+      (label, scope) => queue.answer(label, { scope }),
+      shown.activity.name ? "name" : "peer",
+    );
   /** @type {Keys} */
   const keys = {
     b: ["Benign", answer("benign")],
     a: ["Attack", answer("attack")],
     u: ["Unsure", answer("unsure")],
     s: ["Skip", () => alone(() => queue.skip())],
-    r: ["Label all like this", () => alone(makeRule)],
+    w: ["Answer for all hosts", () => alone(widen)],
+    r: ["Make a rule", () => alone(makeRule)],
     z: ["Undo", () => alone(() => queue.undo())],
     escape: ["Keep it", () => alone(() => queue.resume())],
   };
@@ -135,6 +148,7 @@ export function questionsPage(context) {
           keyButton(keys, "a", "answer attack"),
           keyButton(keys, "u", "answer"),
           !queue.revisited && keyButton(keys, "s", "answer"),
+          shown.activity?.peer && keyButton(keys, "w", "answer"),
           shown.flow.src_ip && keyButton(keys, "r", "answer"),
         ),
       previous &&
@@ -173,8 +187,10 @@ export function questionsPage(context) {
   function draw() {
     if (!status || busy) return;
     const { current: request, revisited } = queue;
+    // Of an activity that the daemon no longer remembers, it knows only the ends.
+    const activity = request?.activity?.flows ? request.activity : undefined;
     if (request?.flow_id !== shown?.flow_id) {
-      hosts.show(request?.activity ? undefined : request);
+      hosts.show(activity ? undefined : request);
       // A table's row may have nothing else to be judged by.
       if (request && !request.flow.src_ip) flowCard.open = true;
     }
@@ -196,16 +212,14 @@ export function questionsPage(context) {
       request
         ? [
             revisited ? revisitNotice(revisited, keys) : overtakenNotice(request),
-            request.activity ? activityView(request.activity) : flow,
+            request.asked_again &&
+              callout("busy", `A second opinion is wanted: ${request.asked_again}.`),
+            activity ? activityView(activity, past.id === activity.id ? past.hours : []) : flow,
           ]
         : nothingToAnswer(status.open_label_requests),
     );
     subject.dataset.question = request?.flow_id ?? "";
-    fill(
-      particulars,
-      request?.activity && flow,
-      request && featureList(request.flow, status.schema),
-    );
+    fill(particulars, activity && flow, request && featureList(request.flow, status.schema));
     flowCard.hidden = !particulars.hasChildNodes();
     fill(disputes, teamwork && disagreementCard(context, teamwork));
     fill(holds, teamwork && holdCard(context, teamwork));
@@ -234,6 +248,9 @@ export function questionsPage(context) {
       if (!context.may.label) await queue.peek();
       // A tab that nobody is looking at must not keep a question from others.
       else if (!document.hidden) await queue.claim();
+      const id = queue.current?.activity?.id;
+      // Before the question is drawn, lest its buttons move. It can be answered without.
+      if (id && id !== past.id) past = { id, hours: await activityHours({ id }).catch(() => []) };
       draw();
     },
   };

@@ -42,10 +42,10 @@ function ruleFrom(flow, values) {
  */
 export function askForRule(flow, answer) {
   return ask({
-    title: "Label all like this",
+    title: "Label all like this, for training",
     explanation:
       "This flow gets the label, and a rule gives it to retained and future flows that meet every " +
-      "condition. Widen one to a network or a range of ports, or clear it to match anything.",
+      "condition. Widen one to a network or a range of ports, or clear it to match anything. A rule changes no verdict.",
     verb: "Make the rule",
     fields: [
       choice("Label", "label", [
@@ -107,7 +107,7 @@ export function ruleList(context) {
   async function retract({ id, flows }) {
     await ask({
       title: `Retract rule ${id}`,
-      explanation: `The rule ends, and the labels that it gave to ${counted(flows, "flow")} are taken back.`,
+      explanation: `The rule ends, and the labels that it gave to ${counted(flows, "flow")} are taken back. The answer to the question that it was made from stays.`,
       verb: "Retract",
       grave: true,
       async submit() {
@@ -136,7 +136,7 @@ export function ruleList(context) {
     (token) => list("label-rules", "rules", { page_size: 10, page_token: token }),
     (rules) =>
       rules.length === 0
-        ? note("None yet. “Label all like this” makes one from a question.")
+        ? note("None yet. “Make a rule”, below a question, labels many flows for training.")
         : table(
             [
               ["Rule", ({ id }) => String(id)],

@@ -11,6 +11,7 @@ import { incidentsPage } from "./incidents_page.js";
 import { handleKey } from "./keys.js";
 import { modelsPage } from "./models_page.js";
 import { explain } from "./notices.js";
+import { isBaseline } from "./outcome.js";
 import { proposalsPage } from "./proposals_page.js";
 import { questionsPage } from "./questions_page.js";
 import { currentRoute, href } from "./route.js";
@@ -218,7 +219,8 @@ export class Shell {
     const waiting = {
       incidents: status?.incidents && status.incidents.high + status.incidents.medium,
       questions: status?.open_label_requests,
-      proposals: Number(status?.state === "awaiting_approval"),
+      health: status?.problems.length,
+      proposals: Number(status?.state === "awaiting_approval" || status?.learning?.awaits_approval),
       sensors: status?.fleet?.sensors.filter(needsAttention).length,
     };
     fill(
@@ -251,7 +253,11 @@ export class Shell {
       button("UTC", switchZone, { class: "small", "aria-pressed": String(showsUtc()) }),
     );
     if (!status) return;
-    const model = status.incumbent ? `Model ${status.incumbent.version}` : "No model yet";
+    const learnt = status.learning?.model_version;
+    const { incumbent } = status;
+    const ofFlows =
+      incumbent && !isBaseline(incumbent) ? `Model ${incumbent.version}` : "No learnt model yet";
+    const model = learnt ? `Activity model ${learnt}` : ofFlows;
     const { tone, title } = trafficHealth(status);
     fill(this.#serving, h("i", { class: `lamp ${tone}` }), twoLines(title, model));
   }

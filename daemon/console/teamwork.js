@@ -70,14 +70,16 @@ export function disagreementCard(context, { disagreements }) {
   if (disagreements.length === 0) return undefined;
 
   /** @param {v1.Disagreement} disagreement */
-  function controls({ flow_id: id, opinions }) {
+  function controls({ flow_id: id, flow, opinions }) {
     const own = opinions.find(({ analyst }) => analyst === context.me);
     if (!own || !context.may.label) return undefined;
     const others = new Set(
       opinions.map(({ label }) => label).filter((label) => label !== own.label),
     );
+    // As the answer that it replaces.
+    const scope = flow.src_ip && flow.dest_ip && flow.start ? "activity" : undefined;
     const agree = (/** @type {v1.Answer} */ label) => () =>
-      attempt(() => submitLabel(id, label).then(context.refresh));
+      attempt(() => submitLabel(id, label, scope).then(context.refresh));
     return toolbar(
       [...others].map((label) =>
         button(`Change mine to ${label}`, agree(label), { class: "small" }),

@@ -1,6 +1,6 @@
 // Whether traffic is arriving and is being judged, in plain words, and what to do if it is not.
 import { h } from "./dom.js";
-import { decimal, percent } from "./format.js";
+import { counted, decimal, percent } from "./format.js";
 import { href } from "./route.js";
 import { minute } from "./time.js";
 import { callout, note, prose } from "./widgets.js";
@@ -16,21 +16,10 @@ const MOST_IN_TRANSIT = 0.5;
  * @returns {{tone: Tone, title: string, detail: Child, unfed?: boolean}}
  */
 export function trafficHealth({ sources, fleet, detection, flows, store_error: storeError }) {
-  if (storeError)
-    return {
-      tone: "bad",
-      title: "Nothing is being saved",
-      detail: prose(
-        `The store cannot be written: ${storeError}. Free some disk, or mend the state folder.`,
-      ),
-    };
-  const broken = sources.find(({ state }) => state === "failing" || state === "refused");
-  if (broken)
-    return {
-      tone: "bad",
-      title: "A source is failing",
-      detail: [`${broken.name}: `, prose(broken.problem), "."],
-    };
+  const below = "Until this is mended, intrusions can be missed.";
+  if (storeError) return { tone: "bad", title: "Nothing is being saved", detail: below };
+  if (sources.some(({ state }) => state === "failing" || state === "refused"))
+    return { tone: "bad", title: "A source is failing", detail: below };
 
   const reports = fleet?.sensors.flatMap(({ in_contact: live, report }) => (live && report) || []);
   const feeds = sources.length > 0 ? sources : (reports ?? []);
@@ -80,12 +69,22 @@ export function trafficHealth({ sources, fleet, detection, flows, store_error: s
   };
 }
 
+/** @param {v1.DaemonStatus["problems"][number]} problem */
+export function problemText({ message, advice }) {
+  return h("span", {}, h("b", {}, prose(message)), " ", prose(advice));
+}
+
 /**
  * For a page on which silence could be taken for good news.
  * @param {v1.DaemonStatus} status
  */
 export function trafficNotice(status) {
   const { tone, title, detail, unfed } = trafficHealth(status);
+  const [gravest, ...others] = status.problems;
+  if (gravest) {
+    const more = others.length > 0 ? `See ${counted(others.length, "more problem")}` : "See Health";
+    return callout("warn", problemText(gravest), h("a", { href: href("health") }, more));
+  }
   if (tone === "good" || unfed) return undefined;
   return callout(
     tone,
@@ -106,7 +105,9 @@ export function gettingStarted() {
     { class: "stack tight first-steps" },
     h("h2", {}, "No traffic has arrived yet"),
     note(
-      "Put one of these in the daemon's settings and restart it. It needs no model and no labels to find suspect hosts.",
+      prose(
+        "Run `sudo driftgate init` on the daemon's machine, or put one of these in its settings and restart it. It needs no model and no labels.",
+      ),
     ),
     ways.map(([what, how]) => h("p", {}, what, h("code", {}, how))),
     h(

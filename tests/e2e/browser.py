@@ -139,6 +139,15 @@ class Browser:
         script = "const page = document.documentElement; return page.scrollWidth > page.clientWidth"
         return self.driver.execute_script(script)
 
+    def has_drawn_charts(self):
+        """Whether the page has charts, and each one that is in view has some ink."""
+        script = """const inked = (canvas) => canvas?.getContext("2d")
+                .getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean) ?? false;
+            return [...document.querySelectorAll("driftgate-chart")]
+                .filter((chart) => chart.checkVisibility())
+                .map((chart) => inked(chart.shadowRoot?.firstChild));"""
+        return set(self.driver.execute_script(script)) == {True}
+
     def barriers(self):
         """What axe rates as serious or critical on the page."""
         if not AXE.exists():

@@ -317,7 +317,7 @@ class ConsoleTest(ConsoleCase):
         browser.see("None is in force")
 
     def test_each_page_loads_little_of_a_full_store(self):
-        """Prints the figures of docs/console.md."""
+        """Prints what docs/console.md sums up."""
         self.serve()
         self.drift_until_probe()
         restart_a_month_later(self.daemon)

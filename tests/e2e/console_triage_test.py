@@ -39,7 +39,7 @@ class SiteTest(ConsoleCase):
         SiteTest.settings = {**SETTINGS, "network.home": home}
         daemon = Daemon(kept, *flags(self.settings))
         self.addCleanup(daemon.close)
-        self.run_program("send", traffic, "--server", daemon.address)
+        self.run_program("send", traffic, "--without-labels", "--server", daemon.address)
         until(lambda: daemon.status().incumbent.version)
         daemon.stop()
         SiteTest.fed = kept
@@ -96,8 +96,10 @@ class SiteTest(ConsoleCase):
         self.act("t", "Took")
         self.act("d", "Dismissed")
         kim = browser.open_window()
-        self.sign_in("analyst", name="lee")
-        browser.go(f"incidents/{id}")
+        # As from a webhook's link.
+        browser.driver.get(f"{self.address}#/incidents/{id}")
+        browser.see("Sign in")
+        browser.press(self.token("analyst", "lee") + Keys.ENTER)
         browser.see("kim assigned to kim", ".notes")
         self.act("c", "Confirmed")
         browser.see("kim dismissed this, and then lee confirmed it")
@@ -123,6 +125,20 @@ class SiteTest(ConsoleCase):
         self.assertEqual((incident["state"], incident["owner"]), ("confirmed", markup("owner")))
         self.expect_failed_requests()
 
+    def test_two_analysts_answer_different_questions(self):
+        browser, asked = self.browser, set()
+        for name in ("kim", "lee"):
+            browser.open_window()
+            self.sign_in("analyst", "Questions", name=name)
+            browser.see("Who else")
+            asked.add(browser.text(".parties, .request .lead"))
+        self.assertEqual(len(asked), 2)
+        browser.see("kim", "table")
+        browser.press("a")
+        browser.see("Last answer")
+        (answer,) = self.json("answers")["answers"]
+        self.assertEqual((answer["author"], answer["scope"]), ("lee", "activity"))
+
     def test_a_viewer_reads_every_page_in_both_schemes_and_widths_and_changes_nothing(self):
         browser, host = self.browser, self.top["host"]
         (busiest, *_) = [a for a in self.json("activities")["activities"] if "peer" in a]
@@ -139,7 +155,7 @@ class SiteTest(ConsoleCase):
             ("decisions", "None is in force"),
             ("alerts", "Incident "),
             ("health", "Flows"),
-            ("proposals", "What prompted it"),
+            ("proposals", "No activity model yet"),
             ("models", "Serving"),
         ]:
             with self.subTest(page):
@@ -222,6 +238,13 @@ class SmallSiteTest(ConsoleCase):
             browser.press("/" + typed + Keys.ENTER)
             browser.until(lambda: browser.driver.current_url.endswith(f"#/{page}"), page)
             browser.see(sign, "main")
+
+    def test_a_report_runs_the_same_chart_kit_under_its_content_policy(self):
+        self.serve_beacon("c2.bad.example")
+        self.assertTrue(self.browser.has_drawn_charts())
+        self.run_program("hunt", "logs", "--report", "hunt.html")
+        self.browser.driver.get((self.folder / "hunt.html").as_uri())
+        self.assertTrue(self.browser.has_drawn_charts())
 
     def test_a_name_from_traffic_stays_text_and_out_of_commands(self):
         name = "x';touch${ifs}owned;'" + markup("name").replace(" ", "/")

@@ -35,10 +35,12 @@ Html FindingRow(const v1::Finding& finding, const HuntResult& result) {
                               "--tone",
                               {{percent(finding.first_seen())}, {percent(finding.last_seen())}},
                               /*size=*/8}}};
-  return Markup(R"(<div class="finding"><p><strong>{}</strong> {} {}</p>)"
-                R"(<div class="{}" role="img" aria-label="{}" title="{}">{}</div></div>)",
-                finding.kind(), SeverityBadge(finding.severity()), finding.summary() + (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : ""),
-                EnumName(finding.severity()), when, when, DrawChart(bar));
+  return Markup(
+      R"(<div class="finding"><p><strong>{}</strong> {} {}</p>)"
+      R"(<div class="{}" role="img" aria-label="{}" title="{}">{}</div></div>)",
+      finding.kind(), SeverityBadge(finding.severity()),
+      finding.summary() + (finding.has_technique() ? " ATT&CK " + finding.technique() + "." : ""),
+      EnumName(finding.severity()), when, when, DrawChart(bar));
 }
 
 Html HostTimeline(const v1::Incident& incident, const HuntResult& result) {
