@@ -57,7 +57,13 @@ FlowStreams::FlowStreams(grpc::ServerBuilder& builder, Access& access, Handler h
   builder.RegisterService(&service_);
 }
 
-FlowStreams::~FlowStreams() { queue_->Shutdown(); }
+FlowStreams::~FlowStreams() { Drain(); }
+
+void FlowStreams::Drain() {
+  if (!poller_.joinable()) return;
+  queue_->Shutdown();
+  poller_.join();
+}
 
 void FlowStreams::AwaitCall() {
   const auto call = std::make_shared<RawStream>();

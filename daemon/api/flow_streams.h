@@ -45,6 +45,8 @@ class FlowStreams {
   FlowStreams(grpc::ServerBuilder& builder, Access& access, Handler handler);
   // The server has been shut down.
   ~FlowStreams();
+  // Call it between the server's shutdown and its end: a cancelled request still uses the server.
+  void Drain();
 
   // The server has been started.
   void Start() { AwaitCall(); }

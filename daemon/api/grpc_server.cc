@@ -153,6 +153,7 @@ GrpcServer::~GrpcServer() {
   socket_.reset();
   tcp_.reset();
   if (server_) server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  if (flow_streams_) flow_streams_->Drain();
 }
 
 absl::Status GrpcServer::ListenOnSocket(const std::string& path) try {
