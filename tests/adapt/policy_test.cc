@@ -161,7 +161,8 @@ TEST_F(DeferralTest, AccumulateContinuesItOnCurrentTraffic) {
 TEST_F(DeferralTest, RefreshStartsAfreshAtASixthOfTheLevel) {
   const Acquire last = Defer("refresh").back();
   EXPECT_EQ(std::tuple(last.count, last.key.round, last.first_window), std::tuple(16, 5, 8));
-  EXPECT_THAT(proposal_.outcome(), HasSubstr("on 16 probe flows, at level 0.0167"));
+  EXPECT_THAT(proposal_.outcome(),
+              HasSubstr("on 16 probe flows, with a chance of error of 0.0167"));
 }
 
 TEST_F(ControllerTest, ABonferroniBudgetSurvivesRestartsAndRunsOut) {
