@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/client.h"
+#include "tools/cli/labelling.h"
 #include "tools/cli/output.h"
 #include "tools/cli/sensors_table.h"
 #include "tools/cli/sources_table.h"
@@ -112,6 +113,7 @@ absl::Status ShowMetrics(const Cli& cli) {
 absl::Status ShowStatus(const Cli& cli) {
   ASSIGN_OR_RETURN(const v1::DaemonStatus status, Client(cli.server()).Status());
   Table table;
+  if (status.learning().enabled()) table.Add({"Learning", DescribeLearning(status.learning())});
   table.Add(
       {"Flow model", status.state() == v1::DAEMON_STATE_NO_MODEL
                          ? "none yet; incidents are found without one"
