@@ -4,7 +4,6 @@
 #include "driftgate/v1/indicator_service.grpc.pb.h"
 #include "lib/incident/indicator_table.h"
 #include "lib/intel/indicator_reader.h"
-#include "lib/intel/indicator_set.h"
 
 namespace driftgate {
 namespace {
@@ -33,8 +32,10 @@ absl::StatusOr<v1::IndicatorList> NewList(const v1::ImportIndicatorsRequest& req
   return list;
 }
 
-void CountEntries(const internal::Indicators& indicators, v1::IndicatorList& list) {
-  for (const internal::Indicator& entry : indicators.entries()) {
+// Returns how many of them had expired when the list was imported.
+int64_t CountEntries(const Indicators& indicators, v1::IndicatorList& list) {
+  int64_t expired = 0;
+  indicators.ForEach([&](const internal::Indicator& entry, uint32_t) {
     if (!entry.domain().empty()) {
       list.set_domains(list.domains() + 1);
     } else if (entry.prefix_bits() < 8 * entry.address().size()) {
@@ -42,7 +43,10 @@ void CountEntries(const internal::Indicators& indicators, v1::IndicatorList& lis
     } else {
       list.set_addresses(list.addresses() + 1);
     }
-  }
+    if (entry.expire_seconds() != 0 && entry.expire_seconds() <= list.import_time().seconds())
+      ++expired;
+  });
+  return expired;
 }
 
 absl::Status CheckRoomFor(const v1::IndicatorList& list, const IndicatorTable& table) {
@@ -126,18 +130,15 @@ class IndicatorService final : public GuardedService<v1::IndicatorService> {
     response.set_rejected(reading.rejected);
     response.set_ignored(reading.ignored);
     response.mutable_problems()->Add(reading.problems.begin(), reading.problems.end());
-    const auto expired = std::ranges::count_if(reading.list.entries(), [&](const auto& entry) {
-      return entry.expire_seconds() != 0 && entry.expire_seconds() <= list.import_time().seconds();
-    });
+    const int64_t expired = CountEntries(reading.list, list);
     if (expired > 0) {
       response.add_problems(fmt::format("{} had already expired, and can match only older traffic",
                                         Counted(expired, "indicator")));
     }
     list.set_format(reading.format);
-    CountEntries(reading.list, list);
-    reading.list.set_source(list.source());
-    *reading.list.mutable_expire_time() = list.expire_time();
-    const std::string packed = PackIndicators(reading.list);
+    reading.list.head().set_source(list.source());
+    *reading.list.head().mutable_expire_time() = list.expire_time();
+    const std::string packed = reading.list.Pack();
     return Change(list.author(), [&](Tables& tables, Time) -> absl::StatusOr<std::string> {
       IndicatorTable table(tables.db);
       RETURN_IF_ERROR(CheckRoomFor(list, table));

@@ -5,22 +5,21 @@
 #include "daemon/fleet/bundle_parts.h"
 #include "lib/base/text.h"
 #include "lib/incident/indicator_table.h"
-#include "lib/intel/indicator_set.h"
+#include "lib/intel/indicator_list.h"
 
 namespace driftgate {
 namespace {
 
 absl::Status StoreIndicators(const std::string& packed, Coordinator& keeper) {
-  ASSIGN_OR_RETURN(const internal::Indicators indicators, UnpackIndicators(packed));
+  ASSIGN_OR_RETURN(const Indicators indicators, Indicators::Unpack(packed));
   v1::IndicatorList list;
-  list.set_source(indicators.source());
-  *list.mutable_expire_time() = indicators.expire_time();
+  list.set_source(indicators.head().source());
+  *list.mutable_expire_time() = indicators.head().expire_time();
   RETURN_IF_ERROR(keeper.Write([&](Tables& tables) {
     IndicatorTable(tables.db).Put(list, packed);
     return absl::OkStatus();
   }));
-  spdlog::info("took {} from {}", Counted(indicators.entries_size(), "indicator"),
-               Quote(list.source()));
+  spdlog::info("took {} from {}", Counted(indicators.size(), "indicator"), Quote(list.source()));
   return absl::OkStatus();
 }
 

@@ -12,10 +12,9 @@ namespace {
 // A list that cannot be read must not keep the others out of force.
 std::shared_ptr<const IndicatorSet> Assemble(const std::vector<IndicatorTable::Held>& held,
                                              const IndicatorTable& table) {
-  std::vector<internal::Indicators> lists;
+  std::vector<Indicators> lists;
   for (const IndicatorTable::Held& one : held) {
-    absl::StatusOr<internal::Indicators> list =
-        UnpackIndicators(table.Packed(one.sha256).value_or(""));
+    absl::StatusOr<Indicators> list = Indicators::Unpack(table.Packed(one.sha256).value_or(""));
     if (list.ok()) {
       lists.push_back(*std::move(list));
     } else {

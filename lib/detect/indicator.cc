@@ -17,10 +17,10 @@ namespace {
 // A match as a finding's sentence gives it. It outlives its set.
 struct Listed {
   explicit Listed(const IndicatorSet::Match& match)
-      : text(IndicatorText(*match.indicator)),
-        source(match.list->source()),
-        note(match.indicator->note()),
-        of_url(match.indicator->of_url()) {}
+      : text(IndicatorText(match.indicator)),
+        source(match.source),
+        note(match.indicator.note()),
+        of_url(match.indicator.of_url()) {}
 
   std::string Words() const {
     return fmt::format("{}{} is on the list {}{}", of_url ? "a URL on " : "", text, source,
@@ -63,7 +63,7 @@ class IndicatorDetector final : public Detector {
     // A reply to a probe.
     if (flow.result == Connection::Result::kStray) return std::nullopt;
 
-    const bool by_address = match->indicator->domain().empty();
+    const bool by_address = match->indicator.domain().empty();
     const char* doubt = nullptr;
     if (flow.port == kDnsPort &&
         (seen.host.serves_directory || HasRole(options_, flow.client, HostRole::kResolver)))

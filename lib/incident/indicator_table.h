@@ -27,7 +27,7 @@ class IndicatorTable {
 
   explicit IndicatorTable(SQLite::Database& db) : db_(db) {}
 
-  // Replaces the list of the same source, and sets the id. `packed` is from PackIndicators.
+  // Replaces the list of the same source, and sets the id. `packed` is from Indicators::Pack.
   void Put(v1::IndicatorList& list, const std::string& packed);
   // Drops the list's indicators, and makes it expire by `time`.
   void End(v1::IndicatorList& list, Time time);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <absl/hash/hash.h>
 #include <absl/strings/ascii.h>
 
 #include "lib/base/text.h"
@@ -71,9 +72,7 @@ void IndicatorCollector::Add(std::string_view text, const EntryContext& context)
 }
 
 void IndicatorCollector::Expect(int64_t entries) {
-  const auto half = static_cast<size_t>(std::min<int64_t>(entries, kMaxIndicators) / 2);
-  domains_.reserve(half);
-  networks_.reserve(half);
+  seen_.reserve(std::min<int64_t>(entries, kMaxIndicators));
 }
 
 bool IndicatorCollector::AddRange(std::string_view text, const EntryContext& context) {
@@ -100,33 +99,20 @@ bool IndicatorCollector::AddRange(std::string_view text, const EntryContext& con
 void IndicatorCollector::Add(const IndicatorValue& value, std::string_view text,
                              const EntryContext& context) {
   if (const char* const objection = value.Objection(home_)) return Reject(text, objection, context);
-  auto& entries = *reading_.list.mutable_entries();
-  const int place = entries.size();
-  overflowed_ |= place > kMaxIndicators;
-  if (overflowed_) return;
-  internal::Indicator& entry = *entries.Add();
-  int known = 0;
+  const size_t hash = absl::HashOf(value.domain, value.address, value.prefix_bits, value.of_url,
+                                   context.expire_seconds);
+  if (reading_.list.size() > kMaxIndicators || !seen_.insert(hash).second) return;
+  entry_.Clear();
   if (value.domain.empty()) {
-    entry.set_address(value.address.bytes().data(), value.address.bytes().size());
-    entry.set_prefix_bits(value.prefix_bits);
-    known = networks_.try_emplace({value.address, static_cast<uint8_t>(value.prefix_bits)}, place)
-                .first->second;
+    entry_.set_address(value.address.bytes().data(), value.address.bytes().size());
+    entry_.set_prefix_bits(value.prefix_bits);
   } else {
-    entry.set_domain(value.domain);
-    known = domains_.try_emplace(entry.domain(), place).first->second;
+    entry_.set_domain(value.domain);
   }
-  if (known == place) {
-    entry.set_of_url(value.of_url);
-    entry.set_expire_seconds(context.expire_seconds);
-    if (!context.note.empty()) entry.set_note(ShortNote(context.note));
-    return;
-  }
-  entries.RemoveLast();
-  internal::Indicator& earlier = entries[known];
-  earlier.set_of_url(earlier.of_url() && value.of_url);
-  if (earlier.expire_seconds() != 0 &&
-      (context.expire_seconds == 0 || context.expire_seconds > earlier.expire_seconds()))
-    earlier.set_expire_seconds(context.expire_seconds);
+  entry_.set_of_url(value.of_url);
+  entry_.set_expire_seconds(context.expire_seconds);
+  if (!context.note.empty()) entry_.set_note(ShortNote(context.note));
+  reading_.list.Add(entry_);
 }
 
 void IndicatorCollector::Reject(std::string_view text, std::string_view cause,
@@ -138,9 +124,9 @@ void IndicatorCollector::Reject(std::string_view text, std::string_view cause,
 }
 
 absl::StatusOr<IndicatorReading> IndicatorCollector::Finish() {
-  if (reading_.list.entries_size() > kMaxIndicators)
+  if (reading_.list.size() > kMaxIndicators)
     return InvalidArgument("it is over the limit of {} indicators", kMaxIndicators);
-  if (reading_.list.entries().empty()) {
+  if (reading_.list.size() == 0) {
     std::string why;
     if (reading_.ignored > 0) {
       why = fmt::format("; ignored {} of other types, revoked, or without MISP's to_ids flag",
@@ -149,7 +135,6 @@ absl::StatusOr<IndicatorReading> IndicatorCollector::Finish() {
     if (!reading_.problems.empty()) why += "; " + reading_.problems.front();
     return InvalidArgument("it has no usable address, network or domain{}", why);
   }
-  reading_.list.set_format_version(kIndicatorsFormat);
   return std::move(reading_);
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "lib/intel/indicator_reader.h"
 #include "lib/intel/indicator_value.h"
@@ -43,10 +43,10 @@ class IndicatorCollector {
 
   const std::vector<Network> home_;
   IndicatorReading reading_;
-  // Their places in the list.
-  absl::flat_hash_map<std::string_view, int> domains_;
-  absl::flat_hash_map<std::pair<IpAddress, uint8_t>, int> networks_;
-  bool overflowed_ = false;
+  // A hash of each entry without its note.
+  absl::flat_hash_set<uint64_t> seen_;
+  // Reused.
+  internal::Indicator entry_;
 };
 
 // Whether MISP's or Zeek's name for a type of entry stands for addresses, domains or URLs.

@@ -6,19 +6,17 @@
 #include <string_view>
 #include <vector>
 
-#include "driftgate/internal/indicators.pb.h"
-#include "lib/base/status.h"
+#include "lib/intel/indicator_list.h"
 
 namespace driftgate {
 
-inline constexpr uint32_t kIndicatorsFormat = 1;
 inline constexpr int kMaxIndicators = 2'000'000;
 inline constexpr size_t kMaxIndicatorSourceBytes = 100;
 inline constexpr size_t kMaxIndicatorFileBytes = 256 << 20;
 
 struct IndicatorReading {
-  // Each indicator once. It has no source or expiry yet.
-  internal::Indicators list;
+  // It has no source or expiry yet.
+  Indicators list;
   std::string format;
   // As in v1::ImportIndicatorsResponse.
   int64_t rejected = 0;

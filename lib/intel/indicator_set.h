@@ -1,35 +1,25 @@
 #pragma once
 
-#include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "driftgate/internal/indicators.pb.h"
 #include "lib/base/time.h"
+#include "lib/intel/indicator_list.h"
 #include "lib/intel/network_index.h"
 
 namespace driftgate {
 
-// A list's stored form, and back. Unpacking checks it.
-std::string PackIndicators(const internal::Indicators& list);
-absl::StatusOr<internal::Indicators> UnpackIndicators(std::string_view packed);
-
-// "evil.example", "192.0.2.1" or "192.0.2.0/24".
-std::string IndicatorText(const internal::Indicator& indicator);
-
 // Lists of indicators, ready to match traffic. Immutable.
 class IndicatorSet {
  public:
-  // It points into the set.
   struct Match {
-    const internal::Indicators* list;
-    const internal::Indicator* indicator;
+    // It points into the set.
+    std::string_view source;
+    internal::Indicator indicator;
   };
 
-  explicit IndicatorSet(std::vector<internal::Indicators> lists);
-  IndicatorSet(const IndicatorSet&) = delete;
+  explicit IndicatorSet(std::vector<Indicators> lists);
 
   // The narrowest indicator that covers it and had not expired at `time`. A domain covers its
   // subdomains. The host of a URL does not, and comes last.
@@ -40,18 +30,22 @@ class IndicatorSet {
   static constexpr uint32_t kNone = UINT32_MAX;
 
   struct Listing {
-    Match match;
-    // The same indicator in another list.
-    uint32_t next = kNone;
+    uint32_t list;
+    uint32_t place;
+    // The same indicator, as it was listed before.
+    uint32_t next;
   };
 
-  // Goes through one indicator's listings. Returns whether `best` can no longer be bettered.
-  bool Improve(uint32_t first, Time time, bool takes_urls, std::optional<Match>& best) const;
+  // Goes through the listings of a network, or of `domain`. Returns whether `best` can no longer be
+  // bettered.
+  bool Improve(uint32_t first, std::string_view domain, Time time, bool takes_urls,
+               std::optional<Match>& best) const;
 
-  const std::vector<internal::Indicators> lists_;
+  const std::vector<Indicators> lists_;
   std::vector<Listing> listings_;
   NetworkIndex networks_;
-  absl::flat_hash_map<std::string_view, uint32_t> domains_;
+  // By a short hash, which several may share.
+  absl::flat_hash_map<uint32_t, uint32_t> domains_;
 };
 
 }  // namespace driftgate

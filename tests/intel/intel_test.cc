@@ -11,8 +11,9 @@ namespace {
 std::vector<std::string> Kept(std::string_view file, const std::vector<std::string>& home = {}) {
   const IndicatorReading reading = ReadIndicators(file, home).value_or(IndicatorReading());
   std::vector<std::string> kept;
-  for (const internal::Indicator& entry : reading.list.entries())
+  reading.list.ForEach([&](const internal::Indicator& entry, uint32_t) {
     kept.push_back((entry.of_url() ? "url " : "") + IndicatorText(entry));
+  });
   return kept;
 }
 
@@ -68,7 +69,7 @@ TEST(IndicatorReaderTest, NamesWhatIsWrongOrWouldFloodAndKeepsTheRest) {
         "192.0.2.256,good.example", "1.0.0.0-9.0.0.0", "bücher.example", "two words"}) {
     const IndicatorReading reading =
         ReadIndicators(fmt::format("a.example\n{}\nb.example", line), {"198.51.100.0/24"}).value();
-    EXPECT_EQ(reading.list.entries_size(), 2) << line;
+    EXPECT_EQ(reading.list.size(), 2) << line;
     EXPECT_THAT(reading.problems, ElementsAre(testing::StartsWith("line 2: "))) << line;
   }
   EXPECT_THAT(ReadIndicators("192.168.1.1", {}), FailsWith("home network"));
@@ -77,15 +78,15 @@ TEST(IndicatorReaderTest, NamesWhatIsWrongOrWouldFloodAndKeepsTheRest) {
 }
 
 TEST(IndicatorSetTest, FindsTheNarrowestThatHasNotExpired) {
-  const internal::Indicators list = ReadIndicators(
-                                        "indicator,expires\n192.0.2.1,2030-01-01\n192.0.0.0/16,\n"
-                                        "2001:db8::/32\na.example\nb.example/x\n",
-                                        {})
-                                        ->list;
-  const IndicatorSet set({UnpackIndicators(PackIndicators(list)).value()});
+  const Indicators list = ReadIndicators(
+                              "indicator,expires\n192.0.2.1,2030-01-01\n192.0.0.0/16,\n"
+                              "2001:db8::/32\na.example\nb.example/x\n",
+                              {})
+                              ->list;
+  const IndicatorSet set(std::vector{Indicators::Unpack(list.Pack()).value()});
   const auto find = [&](const auto& what, int years = 0) {
     const auto match = set.Find(what, Time(std::chrono::years(years)));
-    return match ? IndicatorText(*match->indicator) : "";
+    return match ? IndicatorText(match->indicator) : "";
   };
   const auto address = [](const char* text) { return IpAddress::Parse(text).value(); };
   EXPECT_EQ(find(address("192.0.2.1"), 59), "192.0.2.1");

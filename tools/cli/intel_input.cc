@@ -44,13 +44,13 @@ absl::Status IntelInput::Load(DetectionOptions& options) const {
                      Directory::Load(options.assets_path, options.owners_path, warnings));
     for (const std::string& warning : warnings) Warn(warning);
   }
-  std::vector<internal::Indicators> lists;
+  std::vector<Indicators> lists;
   for (const std::string& path : lists_) {
     ASSIGN_OR_RETURN(const std::string file, ReadIndicatorFile(path));
     ASSIGN_OR_RETURN(IndicatorReading reading,
                      At(Printable(path), ReadIndicators(file, options.home)));
     WarnOfRejected(path, reading.problems, reading.rejected);
-    reading.list.set_source(SourceOfFile(path));
+    reading.list.head().set_source(SourceOfFile(path));
     lists.push_back(std::move(reading.list));
   }
   if (!lists.empty()) options.indicators = std::make_shared<const IndicatorSet>(std::move(lists));
