@@ -76,6 +76,11 @@ ActivityFeatures FeaturesOfActivity(const Observation& seen) {
   };
 }
 
+uint32_t ShapeOf(absl::Span<const float> features) {
+  const auto bit = [&](size_t index) { return features[index] > 0 ? 1U << index : 0; };
+  return 1U << (bit(0) | bit(1) | bit(2));
+}
+
 v1::Activity DescribeActivity(const Connection& flow) {
   v1::Activity described;
   described.set_id(StateKey{flow.client, flow.server, flow.port, flow.proto}.Id());

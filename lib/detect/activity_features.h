@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include <absl/types/span.h>
+
 #include "driftgate/v1/activity.pb.h"
 #include "lib/activity/activities.h"
 
@@ -14,6 +16,9 @@ inline constexpr int kActivityFeatures = 24;
 using ActivityFeatures = std::array<float, kActivityFeatures>;
 
 ActivityFeatures FeaturesOfActivity(const Observation& seen);
+
+// One bit, which tells the activity's direction and whether it is a scan.
+uint32_t ShapeOf(absl::Span<const float> features);
 
 // What one flow alone shows of its activity.
 v1::Activity DescribeActivity(const Connection& flow);

@@ -1,5 +1,7 @@
 #include "lib/detect/knowledge.h"
 
+#include <limits>
+
 #include <absl/strings/numbers.h>
 
 #include "lib/base/text.h"
@@ -27,13 +29,17 @@ uint64_t ScanKey(uint64_t activity, std::string_view direction, uint32_t port) {
 }  // namespace
 
 ActivityScorer::ActivityScorer(const internal::ActivityModel& model)
-    : version_(model.version()), threshold_(model.threshold()) {
+    : version_(model.version()),
+      threshold_(model.threshold()),
+      attack_shapes_(model.attack_shapes()) {
   if (version_ != 0)
     trees_ = std::make_shared<MemberScorer>(model.trees(), kActivityFeatures, threshold_);
 }
 
 double ActivityScorer::Margin(absl::Span<const float> features) const {
-  if (trees_ == nullptr || features.size() != kActivityFeatures) return -1;
+  if (trees_ == nullptr || features.size() != kActivityFeatures ||
+      (ShapeOf(features) & attack_shapes_) == 0)
+    return -std::numeric_limits<double>::infinity();
   FeatureRows rows;
   rows.numbers.Reshape(1, kActivityFeatures);
   rows.categories.Reshape(1, 0);

@@ -21,13 +21,15 @@ class ActivityScorer {
   explicit ActivityScorer(const internal::ActivityModel& model = {});
 
   int64_t version() const { return version_; }
-  // How far the score is above the threshold.
+  // How far the score is above the threshold. Trees that have seen a handful of activities take
+  // whatever is unlike those for an attack, so only one of a known attack's shape can be above it.
   double Margin(absl::Span<const float> features) const;
   bool Alerts(absl::Span<const float> features) const { return Margin(features) > 0; }
 
  private:
   int64_t version_;
   double threshold_;
+  uint32_t attack_shapes_;
   std::shared_ptr<const MemberScorer> trees_;
 };
 

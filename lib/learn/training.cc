@@ -86,6 +86,11 @@ absl::StatusOr<internal::ActivityModel> ActivityTraining::Run() const {
   internal::ActivityModel model;
   model.set_version(version);
   model.set_threshold(kActivityThreshold);
+  for (const internal::EvidenceRow& row : rows) {
+    if (!IsAttack(row)) continue;
+    const std::vector<float> features(row.numbers().begin(), row.numbers().end());
+    model.set_attack_shapes(model.attack_shapes() | ShapeOf(features));
+  }
   ASSIGN_OR_RETURN(*model.mutable_trees(), TrainMember(rows, {.name = "trees"}, version));
   return model;
 }

@@ -86,6 +86,12 @@ TEST_F(LearnerTest, CommitsOnACensusAndSaysSo) {
   EXPECT_TRUE(Knowledge(learner_.knowledge()).scorer().Alerts(Doing{3, 1}.Sample().features()));
 }
 
+TEST_F(LearnerTest, AModelOfInboundAttacksAccusesNoInternalActivity) {
+  TeachAnAttack();
+  CommitOn({2, 1});
+  EXPECT_FALSE(Knowledge(learner_.knowledge()).scorer().Alerts(Doing{3, 1, 1}.Sample().features()));
+}
+
 TEST_F(LearnerTest, OneFloodDoesNotOutvoteSmallFalseFindings) {
   TeachAnAttack();
   const Doing flood{.number = 2, .first = 1, .flows = 1'000'000};
