@@ -16,14 +16,14 @@ class SpreadsheetTest(Case):
         rows = synthetic_rows(1400, seed=1)
         for number, row in enumerate(rows):
             row["id"] = f"=A{number}"
-            row["=note"] = FORMULAS[number % len(FORMULAS)]
+            row["=kind"] = FORMULAS[number % len(FORMULAS)]
             if row["Label"] == "ATTACK":
                 row["Label"] = "=worm" if number % 2 else "scan"
         self.table = self.write_csv("t.csv", rows)
 
     def assert_guarded(self, sheet):
         rows = list(csv.DictReader(io.StringIO(sheet)))
-        self.assertEqual({row["'=note"] for row in rows}, {f"'{text}" for text in FORMULAS})
+        self.assertEqual({row["'=kind"] for row in rows}, {f"'{text}" for text in FORMULAS})
         for cell in [*rows[0], *(cell for row in rows for cell in row.values())]:
             self.assertNotRegex(cell, r"^\s*([=+@＝]|-\D)")
 
