@@ -30,9 +30,12 @@ class ExactlyOnceTest(FleetCase):
         self.home = self.json("synth", "--office", "office", "--hosts", 20, "--days", 1)["home"]
         lines = without_labels((self.folder / "office/conn.log").read_text())
         self.header = "".join(line for line in lines[:8] if line.startswith("#"))
-        self.rows = [line for line in lines if not line.startswith("#")]
+        rows = [line for line in lines if not line.startswith("#")]
+        # The intrusions begin between 10:00 and 12:00.
+        self.rows = [row for row in rows if float(row.split()[0]) // 3600 % 24 in (10, 11)]
         (self.folder / "whole").write_text(self.header + "".join(self.rows))
         self.expected = self.json("hunt", "whole", "--home", self.home)["incidents"]
+        self.assertGreaterEqual(sum("raised" in each for each in self.expected), 3)
         self.log = self.folder / "logs/conn.log"
         self.log.parent.mkdir()
         self.log.write_text(self.header)
@@ -86,6 +89,8 @@ class ExactlyOnceTest(FleetCase):
             alert_id = json.loads(line)["driftgate"]["alert_id"]
             self.assertEqual(lines.setdefault(alert_id, line), line)
         self.assertEqual(set(lines), stored)
+        kept = f"{len(self.rows)} flows, {len(self.expected)} incidents, {len(lines)} alerts"
+        print(f"{KILLS} kills kept {kept} and {len(self.labelled)} labels")
         news = [json.loads(line)["driftgate"]["incident"] for line in lines.values()]
         self.assertEqual(
             sorted(each["id"] for each in news if each["change"] == "opened"),
