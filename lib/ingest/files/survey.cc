@@ -84,11 +84,11 @@ absl::StatusOr<FileSurvey> SurveyHead(const InputFile& file, const InputOptions&
   ASSIGN_OR_RETURN(const auto stream, ByteStream::OpenAny(file, head_bytes));
   FileSurvey survey{.file = file, .is_compressed = stream->is_compressed()};
   std::string_view head = stream->head();
-  survey.head_bytes = head.size();
   const bool has_more = head.size() == head_bytes;
   const bool is_text = head.substr(0, 512).find('\0') == std::string_view::npos;
   if (may_grow && is_text && !has_more && !survey.is_compressed && !IsJsonDocument(head))
     head = head.substr(0, head.rfind('\n') + 1);
+  survey.head_bytes = head.size();
   if (Trim(head).empty()) {
     RETURN_IF_ERROR(At(file.name(), stream->status()));
     return survey;

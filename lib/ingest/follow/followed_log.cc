@@ -108,8 +108,12 @@ std::optional<StagedLog::Supply> FollowedLog::ReadTail(FlowBatch& stage, size_t 
   WatchedFile& file = *current_;
   has_read_ = true;
   exhausted_.reset();
-  const absl::StatusOr<Stop> stop =
-      tail_->Read(stage, limit, flush_at_.value_or(INT64_MAX), context_.buffer);
+  int64_t until = flush_at_.value_or(INT64_MAX);
+  // A place after the first record needs the fingerprint, or the log's archive would be read again.
+  // So lines that have come since the survey wait for the next.
+  if (file.awaits_fingerprint())
+    until = std::min(until, static_cast<int64_t>(file.survey.head_bytes));
+  const absl::StatusOr<Stop> stop = tail_->Read(stage, limit, until, context_.buffer);
   if (stop.ok() && *stop == Stop::kBatchFull) return Supply::kReady;
   if (stop.ok() && *stop == Stop::kBusy) return Supply::kBusy;
   if (stop.ok() && *stop == Stop::kNoMoreLines) {

@@ -64,8 +64,7 @@ absl::StatusOr<bool> WatchedFile::Open() {
 bool WatchedFile::BeginsAsSurveyed() const {
   const InputFile& file = survey.file;
   if (survey.is_compressed) return false;
-  // Without a fingerprint, it is looked at again for as long as more of it may tell more.
-  if (survey.fingerprint == 0) return std::cmp_greater(survey.head_bytes, kSurveyBytes / 2);
+  if (survey.fingerprint == 0) return !awaits_fingerprint();
   if (!file.opened) return false;
   std::string start(survey.fingerprint_bytes, '\0');
   return pread(fileno(file.opened.get()), start.data(), start.size(), file.offset) > 0 &&

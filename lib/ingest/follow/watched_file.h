@@ -28,6 +28,10 @@ struct WatchedFile {
   bool Observe(const struct stat& info, Time now);
   // Whether it is of a kind that no lines are added to.
   bool is_finished() const { return survey.is_compressed || is_member; }
+  // Whether it has no fingerprint, but more of it may give one. It is surveyed whenever it grows.
+  bool awaits_fingerprint() const {
+    return survey.fingerprint == 0 && !is_finished() && survey.head_bytes <= kSurveyBytes / 2;
+  }
   // Whether its writer seems to have stopped.
   bool IsQuiet(Time now) const;
 
