@@ -46,7 +46,7 @@ class CommandsTest(Case):
             list(flows[0]),
             (
                 "src_ip src_port dest_ip dest_port proto start end packets_fwd packets_bwd "
-                "bytes_fwd bytes_bwd community_id source_id label"
+                "bytes_fwd bytes_bwd community_id source_id label outcome"
             ).split(),
         )
         self.assertEqual({f["label"] for f in flows}, {"benign", "attack"})
@@ -93,9 +93,9 @@ class CommandsTest(Case):
         model = self.train()
         before = model.read_bytes()
         self.assert_fails("absent.csv: No such file", "train", "absent.csv", "--out", model)
-        words = self.write_csv("words.csv", [{"x": 1, "Label": "good"}, {"x": 2, "Label": "bad"}])
+        words = self.write_csv("words.csv", [{"x": 1, "Label": "web"}, {"x": 2, "Label": "dos"}])
         self.assert_fails(
-            "'bad', 'good'; if one of them means benign, name it with --benign-label",
+            "'dos', 'web'; if one of them means benign, name it with --benign-label",
             "train",
             words,
             "--out",
@@ -143,9 +143,9 @@ class CommandsTest(Case):
         self.assertIn("valid", result.stdout)
 
     def test_text_stays_text_in_a_table(self):
-        table = self.write_csv("t.csv", [{"id": "=1+1", "x": -1, "@note": 'a,"b"', "Label": 0}])
+        table = self.write_csv("t.csv", [{"id": "=1+1", "x": -1, "+kind": 'a,"b"', "Label": 0}])
         row = next(csv.DictReader(io.StringIO(self.run_program("flows", table, "--csv").stdout)))
-        self.assertEqual((row["source_id"], row["x"], row["'@note"]), ("'=1+1", "-1", 'a,"b"'))
+        self.assertEqual((row["source_id"], row["x"], row["'+kind"]), ("'=1+1", "-1", 'a,"b"'))
 
     def test_every_policy_and_monitor_runs_in_a_replay(self):
         rows = synthetic_rows(2000, seed=1) + synthetic_rows(3000, seed=2, new_attack=True)
