@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <mutex>
 
 #include "daemon/api/rpc.h"
@@ -6,11 +7,27 @@
 #include "driftgate/v1/analyst_service.grpc.pb.h"
 #include "lib/labels/holds.h"
 #include "lib/labels/opinions.h"
+#include "lib/learn/disagreements.h"
+#include "lib/learn/learner_table.h"
 
 namespace driftgate {
 namespace {
 
 constexpr int kMaxSkipped = kMaxItems;
+
+// About flows, and then about activities. Every open console asks every few seconds.
+std::vector<v1::Disagreement> AllDisagreements(SQLite::Database& db) {
+  constexpr int kAnswersCompared = 200;
+  constexpr size_t kMostListed = 20;
+  std::vector<v1::Disagreement> all = Disagreements(db);
+  for (v1::Disagreement& one :
+       DisagreementsAmong(LearnerTable(db).ListAnswers(INT64_MAX, kAnswersCompared))) {
+    const bool listed = !one.flow_id().empty() &&
+                        std::ranges::count(all, one.flow_id(), &v1::Disagreement::flow_id) > 0;
+    if (!listed && all.size() < kMostListed) all.push_back(std::move(one));
+  }
+  return all;
+}
 
 class AnalystService final : public GuardedService<v1::AnalystService> {
  public:
@@ -58,7 +75,7 @@ class AnalystService final : public GuardedService<v1::AnalystService> {
       return coordinator().Read([&](const Tables& tables, const Controller&) {
         for (v1::QuestionHold& hold : holds_.List(tables.requests, WallTime()))
           *teamwork->add_holds() = std::move(hold);
-        for (v1::Disagreement& disagreement : Disagreements(tables.db))
+        for (v1::Disagreement& disagreement : AllDisagreements(tables.db))
           *teamwork->add_disagreements() = std::move(disagreement);
         teamwork->set_is_open(tables.requests.IsOpen(request->flow_id()));
         return absl::OkStatus();

@@ -190,7 +190,8 @@ export function questionsPage(context) {
     // Of an activity that the daemon no longer remembers, it knows only the ends.
     const activity = request?.activity?.flows ? request.activity : undefined;
     if (request?.flow_id !== shown?.flow_id) {
-      hosts.show(activity ? undefined : request);
+      // A flow model's proposal asks about one flow, which is judged beside the host's others.
+      hosts.show(activity && request?.proposal_id === 0 ? undefined : request);
       // A table's row may have nothing else to be judged by.
       if (request && !request.flow.src_ip) flowCard.open = true;
     }

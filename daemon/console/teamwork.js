@@ -34,9 +34,11 @@ export function disagreementsOf(teamwork, me) {
 
 /** @param {{flow: v1.Flow, flow_id: string}} question */
 function about({ flow, flow_id: id }) {
-  if (!flow.src_ip || !flow.dest_ip) return ["Flow ", mono(id)];
+  if (!flow.src_ip && !flow.dest_ip) return ["Flow ", mono(id)];
+  const end = (/** @type {string | undefined} */ address) =>
+    address ? addressLink(address) : "many addresses";
   return twoLines(
-    [addressLink(flow.src_ip), quiet(" to "), addressLink(flow.dest_ip)],
+    [end(flow.src_ip), quiet(" to "), end(flow.dest_ip)],
     service(flow) !== UNKNOWN && service(flow),
   );
 }
@@ -73,11 +75,12 @@ export function disagreementCard(context, { disagreements }) {
   function controls({ flow_id: id, flow, opinions }) {
     const own = opinions.find(({ analyst }) => analyst === context.me);
     if (!own || !context.may.label) return undefined;
+    if (!id) return quiet("Answer on the host's page");
     const others = new Set(
       opinions.map(({ label }) => label).filter((label) => label !== own.label),
     );
     // As the answer that it replaces.
-    const scope = flow.src_ip && flow.dest_ip && flow.start ? "activity" : undefined;
+    const scope = flow.src_ip || flow.dest_ip ? "activity" : undefined;
     const agree = (/** @type {v1.Answer} */ label) => () =>
       attempt(() => submitLabel(id, label, scope).then(context.refresh));
     return toolbar(

@@ -47,7 +47,7 @@ class DecisionsTest(ConsoleCase):
         self.assertEqual(self.answers(), [("kim", "attack", "peer", "retracted")])
         self.assertEqual(reasons(self.daemon, beacon("10.0.0.7", 52, 53)), {""})
 
-    def test_a_doubted_answer_goes_to_another_analyst_and_both_see_that_they_differ(self):
+    def test_analysts_who_judge_one_activity_in_different_places_both_see_that_they_differ(self):
         self.serve()
         browser = self.browser
         score(self.daemon, beacon(HOST))
@@ -58,14 +58,19 @@ class DecisionsTest(ConsoleCase):
         browser.see("Last answer")
         browser.click("Decisions")
         browser.see("Will be asked again")
-        score(self.daemon, beacon(HOST, 40, 80))
-        browser.open_window()
-        self.sign_in("analyst", "Questions", name="lee")
-        browser.see("A second opinion is wanted: it was called benign")
-        self.see_question(HOST)
-        browser.press("a")
+        kim = browser.open_window()
+        self.sign_in("analyst", name="lee")
+        browser.go("incidents/1")
+        browser.click("Confirm")
         browser.see("Disagreements", "nav")
+        browser.driver.switch_to.window(kim)
+        browser.poll()
+        browser.click("Disagreements")
+        browser.see("in force", ".opinion")
         self.assertRegex(browser.text(".opinion"), r"Attack lee .*in force\nBenign kim")
+        browser.click("Change mine to attack")
+        browser.until(lambda: "Disagreements" not in browser.text(), "end of the disagreement")
+        self.assertEqual(self.answers()[0], ("kim", "attack", "activity", "in_force"))
 
     def test_a_reported_miss_becomes_a_model_that_an_operator_approves_and_rolls_back(self):
         self.serve({"gate.approval": "true"})
@@ -90,7 +95,8 @@ class DecisionsTest(ConsoleCase):
         browser.confirm("Approve")
         browser.see("Activity model 1 is serving")
         browser.see("Every contested activity was answered")
-        browser.see("before it was trained: kim (1)\nWhile it was tested: lee (1)")
+        browser.see("before it was trained: kim (1)")
+        browser.see("While it was tested: lee (1)")
         self.assert_usable()
         browser.click("Roll back the activity model")
         browser.confirm("Roll back")

@@ -155,6 +155,7 @@ class ConsoleTest(ConsoleCase):
         for window in (kim, lee):
             browser.driver.switch_to.window(window)
             browser.see("Disagreements", "nav")
+            browser.see("in force", ".opinion")
             self.assertRegex(browser.text(".opinion"), r"Benign kim .*in force\nAttack lee")
             browser.driver.switch_to.window(lee)
             browser.poll()
@@ -385,8 +386,9 @@ class ConsoleTest(ConsoleCase):
             flows = self.browser.text(figure)
             self.browser.until(lambda: self.browser.text(figure) != flows, "more flows")
             self.browser.click("Questions")
+            self.browser.click("Details of the flow")
             self.browser.see("Community ID")
-            self.assertTrue(re.search(r"1:[\w+/]{27}=", self.browser.text(".request")))
+            self.assertTrue(re.search(r"1:[\w+/]{27}=", self.browser.text("main")))
             self.browser.press("u")
             self.browser.see("Last answer")
             self.browser.driver.get("about:blank")

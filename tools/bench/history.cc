@@ -207,7 +207,7 @@ void TimeIngest(const std::string& folder, int hosts) {
 int RunHistoryBench(int argc, char** argv) {
   int hosts = 1000;
   int day_count = 90;
-  if (argc < 2 || (argc > 2 && !absl::SimpleAtoi(argv[2], &hosts)) ||
+  if (argc < 2 || argv[1][0] == '-' || (argc > 2 && !absl::SimpleAtoi(argv[2], &hosts)) ||
       (argc > 3 && !absl::SimpleAtoi(argv[3], &day_count)) || hosts < 1 || day_count < 1 ||
       !std::filesystem::create_directory(argv[1])) {
     fmt::print(stderr, "usage: driftgate_history_bench NEW_FOLDER [HOSTS [DAYS]]\n");
