@@ -6,6 +6,7 @@ import shutil
 import unittest
 import urllib.request
 from collections import Counter
+from ipaddress import ip_address
 from pathlib import Path
 
 from fleet import FleetCase
@@ -85,12 +86,14 @@ class HistoryTest(HistoryCase):
         log = DATA / "data/timelines/beacon-numinon.conn.log.gz"
         with gzip.open(log, "rt") as file:
             rows = [line.split("\t") for line in file if not line.startswith("#")]
-        ((host, peer), flows), = Counter((row[2], row[4]) for row in rows).most_common(1)
+        outbound = [row for row in rows if row[6] == "tcp" and ip_address(row[4]).is_global]
+        ((host, peer), flows), = Counter((row[2], row[4]) for row in outbound).most_common(1)
         daemon = self.start()
         self.run_program("send", log)
         daemon.stop()
         daemon.start()
-        found = self.found("--peer", peer, "--host", host)
+        found = self.found("--peer", peer)
+        self.assertEqual({sender for sender, _ in found}, {host})
         self.assertEqual(sum(count for _, count in found), flows)
 
     def test_a_backup_has_it_and_restoring_keeps_the_later_one_aside(self):
