@@ -17,6 +17,11 @@ export function clearNotice() {
   fill(notices);
 }
 
+/** Leaves a failure on the screen. */
+export function clearAnnouncement() {
+  if (!notices.querySelector(".failure")) clearNotice();
+}
+
 /**
  * @param {string} text
  * @param {HTMLElement} [control] such as an Undo button

@@ -9,7 +9,7 @@ import { counted } from "./format.js";
 import { activityHours } from "./history.js";
 import { hostFlows } from "./host_flows.js";
 import { keyButton } from "./keys.js";
-import { attempt } from "./notices.js";
+import { attempt, clearAnnouncement } from "./notices.js";
 import { QuestionQueue } from "./question_queue.js";
 import { askForRule } from "./rules.js";
 import { disagreementCard, holdCard } from "./teamwork.js";
@@ -72,6 +72,8 @@ function revisitNotice({ label, rule }, keys) {
  * @returns {Page}
  */
 export function questionsPage(context) {
+  // An incident's Undo button would seem to be for the answer just given.
+  clearAnnouncement();
   const queue = new QuestionQueue();
   const hosts = hostFlows();
   const top = h("header");

@@ -180,7 +180,9 @@ export function triage(context, targets, after) {
 
   /** @param {(incidents: v1.Incident[]) => unknown} action */
   const onTargets = (action) => () =>
-    targets().length > 0 ? action(targets()) : announce("Choose an incident first.");
+    targets().length > 0
+      ? action(targets())
+      : announce("Choose an incident first: press J, or tick its box.");
   /** @type {(change: Change, did: string) => () => unknown} */
   const setting = (change, did) => onTargets((incidents) => apply(incidents, change, did));
 
