@@ -67,14 +67,15 @@ const Entry* ChooseFinding(const ActivityPool& pool, const AnswerBook& answers,
   });
 }
 
+// Being large earns no question: behaviours see a large attack, and one slip of the analyst about a
+// large harmless activity would make thousands of flows alert.
 const Entry* ChooseToExplore(const ActivityPool& pool, const ActivityScorer& model,
                              const TimesAsked& times_asked, int64_t turn, Time now) {
   return Best(pool, times_asked, [&](const Entry& entry, int asked) -> std::optional<double> {
     const v1::Activity& activity = entry.sample.activity();
     const double staleness = ToSeconds(now - entry.last_sampled) / (6 * 3600);
     const double discount = 0.5 * asked + staleness;
-    if (turn % 4 == 3) return std::log(static_cast<double>(activity.flows())) - discount;
-    if (turn % 4 == 1 && model.version() != 0)
+    if (turn % 3 == 1 && model.version() != 0)
       return model.Margin(entry.sample.features()) - discount;
     return Strangeness(activity) - discount;
   });

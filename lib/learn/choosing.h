@@ -20,8 +20,8 @@ v1::Severity SuspicionOf(const ActivityPool::Entry& entry, const AnswerBook& ans
 const ActivityPool::Entry* ChooseFinding(const ActivityPool& pool, const AnswerBook& answers,
                                          const TimesAsked& times_asked);
 
-// Of the rest, by turns: a small, rare and new one; the one that the model finds most suspect;
-// another small one; and the largest.
+// Of the rest, two times in three a rare and new one, and else the one that the model finds most
+// suspect.
 const ActivityPool::Entry* ChooseToExplore(const ActivityPool& pool, const ActivityScorer& model,
                                            const TimesAsked& times_asked, int64_t turn, Time now);
 

@@ -10,12 +10,18 @@ constexpr Duration kOneDay = std::chrono::days(1);
 // Answers come in bursts, and one training serves a burst.
 constexpr Duration kTrainingPause = std::chrono::minutes(1);
 
+// Behaviours have had enough to go by, and a slip would make many flows alert.
+constexpr int64_t kLargeActivityFlows = 100;
+
 // What speaks against an answer to a question. Empty if nothing does.
 std::string DoubtAbout(v1::Label label, const internal::ActivitySample& sample, bool is_lead) {
   if (label == v1::LABEL_BENIGN && sample.severity() >= v1::SEVERITY_MEDIUM)
     return "a behaviour found it suspect";
   if (label == v1::LABEL_ATTACK && sample.severity() < v1::SEVERITY_LOW && !is_lead)
     return "no detector found anything in it";
+  if (label == v1::LABEL_ATTACK && sample.severity() < v1::SEVERITY_MEDIUM &&
+      sample.activity().flows() >= kLargeActivityFlows)
+    return "no behaviour found much in so many flows";
   return "";
 }
 
@@ -304,6 +310,9 @@ v1::LearningStatus ActivityLearner::Describe() const {
     status.set_waiting_for(probe_->is_drawn()
                                ? "the answers of a probe"
                                : "activities on which a challenger and the serving model disagree");
+  } else if (status.attack_answers() > 0 && state_.mistakes() > 0) {
+    status.set_waiting_for(
+        "the next training, which needs an answered attack's traffic and a minute's pause");
   } else {
     status.set_waiting_for(status.attack_answers() == 0 ? "an answer that names an attack"
                                                         : "an answer that the model gets wrong");

@@ -46,8 +46,10 @@ std::vector<internal::Question> QuestionList::Ask(int64_t budget, const Candidat
   while (std::ssize(asked) < budget) {
     std::optional<internal::Question> question = TakeWaiting(from.pool, now);
     if (!question) {
-      const ActivityPool::Entry* const entry =
-          open_.size() < kMaxOpenQuestions ? Choose(from, settings, now) : nullptr;
+      // A tenth of the day's questions is kept for second opinions and probes.
+      const bool has_room = open_.size() < kMaxOpenQuestions &&
+                            budget - std::ssize(asked) > settings.questions_per_day / 10;
+      const ActivityPool::Entry* const entry = has_room ? Choose(from, settings, now) : nullptr;
       if (entry == nullptr) break;
       question = QuestionAbout(*entry);
     }

@@ -54,7 +54,7 @@ TEST_F(LearnerTest, AsksAboutFindingsFirstAndExploresWithTheRest) {
   for (int i = 100; i < 140; ++i) See({i});
   See({.number = 1, .severity = v1::SEVERITY_LOW});
   See({.number = 2, .severity = v1::SEVERITY_HIGH});
-  EXPECT_THAT(Pass({}, 2), ElementsAre(2, 1));
+  EXPECT_THAT(Pass({}, 6), ElementsAre(2, 1));
   size_t explored = 0;
   for (int hour = 0; hour < 24; ++hour) explored += Pass(hours(1)).size();
   EXPECT_THAT(explored, testing::AllOf(testing::Ge(19), testing::Le(22)));
@@ -66,7 +66,7 @@ TEST_F(LearnerTest, AsksWhatElseGoesToAnAttackersPeer) {
   other.mutable_activity()->set_peer(Doing{1}.Sample().activity().peer());
   learner_.Observe(other, now_);
   Call({1}, v1::LABEL_ATTACK);
-  EXPECT_THAT(Pass({}, 1), ElementsAre(2));
+  EXPECT_THAT(Pass({}, 5), ElementsAre(2));
 }
 
 TEST_F(LearnerTest, NothingContestedMeansNothingAskedAndNothingCommitted) {
