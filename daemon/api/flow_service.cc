@@ -18,6 +18,8 @@ v1::FeatureSchema Named(v1::FeatureSchema schema) {
   return schema;
 }
 
+constexpr int kMaxEndingStreams = 2;
+
 absl::Status AddSightings(const google::protobuf::RepeatedPtrField<v1::Sighting>& messages,
                           FlowBatch& batch) {
   if (messages.size() > kMaxBatchSightings) {
@@ -46,15 +48,18 @@ absl::Status AddSightings(const google::protobuf::RepeatedPtrField<v1::Sighting>
 // One client's stream of batches. While one is scored, the next is read.
 class ScoringStream {
  public:
-  ScoringStream(RawStream& stream, const Pass& pass, const Backend& backend, SourceHealth& health)
+  ScoringStream(RawStream& stream, const Pass& pass, const Backend& backend, SourceHealth& health, std::atomic<int>& ending)
       : stream_(stream),
         pass_(pass),
         sensor_(backend.sensor),
         checkpointer_(*backend.checkpointer),
-        health_(health) {}
+        health_(health), ending_(ending) {}
 
   // Answers every batch before the first that is refused.
   absl::Status Run() {
+    // A stream ends only once its flows are on disk. A client that opens the next without waiting
+    // for that is slowed down, as it would otherwise run into its limit of open streams.
+    if (ending_ >= kMaxEndingStreams) checkpointer_.Sync().IgnoreError();
     RunInLanes<Batch>(
         LanesPerStream(), [this](Batch& batch) { return Take(batch); },
         [](Batch& batch) { batch.Score(); }, [this](Batch& batch) { Answer(batch); });
@@ -63,7 +68,9 @@ class ScoringStream {
                       "a batch was refused: " + MessageOf(refusal_));
     }
     // Scoring goes on while the store fails, which the daemon's status tells of.
+    ++ending_;
     checkpointer_.Sync().IgnoreError();
+    --ending_;
     return refusal_;
   }
 
@@ -127,6 +134,8 @@ class ScoringStream {
   Sensor& sensor_;
   Checkpointer& checkpointer_;
   SourceHealth& health_;
+  // How many streams are only waiting for the disk.
+  std::atomic<int>& ending_;
 
   // Used by the lane that is taking a batch.
   std::string request_bytes_;
@@ -140,8 +149,8 @@ class ScoringStream {
 }  // namespace
 
 FlowStreams::Handler MakeFlowHandler(const Backend& backend, SourceHealth& clients) {
-  return [backend, &clients](RawStream& stream, const Pass& pass) {
-    return ScoringStream(stream, pass, backend, clients).Run();
+  return [backend, &clients, ending = std::make_shared<std::atomic<int>>(0)](RawStream& stream, const Pass& pass) {
+    return ScoringStream(stream, pass, backend, clients, *ending).Run();
   };
 }
 
