@@ -48,12 +48,14 @@ absl::Status AddSightings(const google::protobuf::RepeatedPtrField<v1::Sighting>
 // One client's stream of batches. While one is scored, the next is read.
 class ScoringStream {
  public:
-  ScoringStream(RawStream& stream, const Pass& pass, const Backend& backend, SourceHealth& health, std::atomic<int>& ending)
+  ScoringStream(RawStream& stream, const Pass& pass, const Backend& backend, SourceHealth& health,
+                std::atomic<int>& ending)
       : stream_(stream),
         pass_(pass),
         sensor_(backend.sensor),
         checkpointer_(*backend.checkpointer),
-        health_(health), ending_(ending) {}
+        health_(health),
+        ending_(ending) {}
 
   // Answers every batch before the first that is refused.
   absl::Status Run() {
@@ -149,7 +151,8 @@ class ScoringStream {
 }  // namespace
 
 FlowStreams::Handler MakeFlowHandler(const Backend& backend, SourceHealth& clients) {
-  return [backend, &clients, ending = std::make_shared<std::atomic<int>>(0)](RawStream& stream, const Pass& pass) {
+  return [backend, &clients, ending = std::make_shared<std::atomic<int>>(0)](RawStream& stream,
+                                                                             const Pass& pass) {
     return ScoringStream(stream, pass, backend, clients, *ending).Run();
   };
 }

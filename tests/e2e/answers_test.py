@@ -3,7 +3,9 @@
 import csv
 import io
 import random
+import shutil
 import unittest
+from pathlib import Path
 
 from driftgate.v1 import answer_pb2, flow_pb2, flow_service_pb2, label_pb2, label_service_pb2
 from fleet import FleetCase
@@ -147,6 +149,19 @@ class AnswersTest(Case):
         self.assertEqual(reasons(self.daemon, browsing(5, 3)), {""})
         self.run_program("learning", "rollback")
         self.assertEqual(reasons(self.daemon, quiet_channel("10.0.0.10", "192.0.2.5", 6)), {""})
+
+
+class StoredFormatTest(Case):
+    def test_what_format_3_stored_opens_whole(self):
+        (self.folder / "state").mkdir()
+        shutil.copy(Path(__file__).parent / "fixtures/format-3.db", self.folder / "state/state.db")
+        daemon = self.start(policy=None)
+        [incident] = self.json("incidents")["incidents"]
+        self.assertEqual((incident["host"], incident["notes"][0]["text"]), ("10.0.0.5", "seen"))
+        self.assertIn("feed", self.run_program("indicators").stdout)
+        self.assertEqual(reasons(daemon, quiet_channel("10.0.0.7", "192.0.2.9", 4)), {"answer"})
+        self.assertEqual(reasons(daemon, quiet_channel("10.0.0.9", "192.0.2.99", 4)), {"model"})
+        self.assertEqual(score(daemon, beacon("10.0.0.6", 15, 25))[-1].reason, "beacon")
 
 
 class FleetAnswersTest(FleetCase):

@@ -367,8 +367,9 @@ class FullStoreTest(HttpCase):
             if "get" not in verbs or path.endswith(("bundle", "probe")):
                 continue
             paged = any(p["name"] == "page_size" for p in verbs["get"].get("parameters", []))
+            query = "?host=10.0.0.1" if path.endswith("hours") else "?page_size=999999" * paged
             with self.subTest(path):
-                reply = client.send("GET", re.sub("{.*}", "1", path) + "?page_size=999999" * paged)
+                reply = client.send("GET", re.sub("{.*}", "1", path) + query)
                 self.assertEqual(reply.status, 200)
                 self.assertLess(len(reply.body), 256 << 10)
 

@@ -71,7 +71,7 @@ class Streams(Case):
         self.assertEqual(refusal.exception.code(), grpc.StatusCode.INVALID_ARGUMENT)
         self.assertEqual(daemon.status().flows, 500)
 
-    def test_only_training_runs_at_a_lower_priority(self):
+    def test_only_training_and_the_history_run_at_a_lower_priority(self):
         daemon = self.start("--model", self.train())
         daemon.send(synthetic_rows(2048, seed=2))
         until(lambda: daemon.status().windows == 8)
@@ -85,7 +85,7 @@ class Streams(Case):
         for thread in Path(f"/proc/{daemon.process.pid}/task").iterdir():
             with contextlib.suppress(ProcessLookupError):
                 lowered += os.getpriority(os.PRIO_PROCESS, int(thread.name)) > usual
-        self.assertEqual(lowered, 1)
+        self.assertEqual(lowered, 2)
 
 
 class Overload(SourceCase):

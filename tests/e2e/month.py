@@ -4,7 +4,8 @@ import contextlib
 import sqlite3
 import time
 
-from driftgate.v1 import alert_service_pb2, flow_pb2, proposal_pb2, status_pb2, window_pb2
+from driftgate.v1 import alert_service_pb2, flow_pb2, incident_pb2, proposal_pb2
+from driftgate.v1 import status_pb2, window_pb2
 
 MONTH_OF_WINDOWS = 43_200
 LABELS = 100_000
@@ -60,6 +61,15 @@ def add_a_month(db):
             "REPLACE INTO alerts VALUES (?, ?, ?, ?)",
             (number, 2**62, flow_id, alert.SerializeToString()),
         )
+
+    incident = incident_pb2.Incident(id=1, host="10.0.0.1", state=incident_pb2.INCIDENT_STATE_OPEN)
+    for number in range(200):
+        incident.findings.add(kind="beacon", summary="Called a server on a timer. " * 8)
+        incident.notes.add(author="analyst", text=f"note {number} " * 40)
+    db.execute(
+        "INSERT INTO incidents VALUES (1, '10.0.0.1', 1, 1, 3, 0, 0, 0, ?)",
+        (incident.SerializeToString(),),
+    )
 
 
 def restart_a_month_later(daemon):

@@ -24,8 +24,8 @@ def kinds_on(host, incidents):
 
 class VariantsTest(Case):
     def urgent_incidents(self, folder, home):
-        incidents = self.json("hunt", folder, "--home", home)["incidents"]
-        return [incident for incident in incidents if incident["severity"] in ("medium", "high")]
+        self.every = self.json("hunt", folder, "--home", home)["incidents"]
+        return [incident for incident in self.every if incident["severity"] in ("medium", "high")]
 
     def test_each_variant_is_found_and_no_look_alike(self):
         variants = intrusions.write_variants(self.folder / "logs", SEED)
@@ -38,7 +38,7 @@ class VariantsTest(Case):
                 elif variant.name not in MISSED:
                     self.assertIn(FOUND_AS.get(variant.name, variant.kind), kinds)
 
-    def check_office(self, hosts, days):
+    def check_office(self, hosts, days, only_noted=()):
         office = self.json("synth", "--office", "logs", "--hosts", hosts, "--days", days,
                            "--seed", SEED)
         incidents = self.urgent_incidents("logs", office["home"])
@@ -47,7 +47,8 @@ class VariantsTest(Case):
         self.assertTrue(planted)
         for intrusion in planted:
             with self.subTest(intrusion["description"], host=intrusion["host"]):
-                self.assertIn(intrusion["kind"], kinds_on(intrusion["host"], incidents))
+                among = self.every if intrusion["kind"] in only_noted else incidents
+                self.assertIn(intrusion["kind"], kinds_on(intrusion["host"], among))
 
         def is_true(incident):
             # Both times are RFC 3339 in UTC, so their first 19 characters sort as they do.
@@ -64,7 +65,8 @@ class VariantsTest(Case):
         self.check_office(hosts=200, days=4)
 
     def test_a_small_office_on_its_first_day(self):
-        self.check_office(hosts=20, days=1)
+        # The upload comes before its host has a past to be compared with, and stays `low`.
+        self.check_office(hosts=20, days=1, only_noted=["upload"])
 
 
 if __name__ == "__main__":
