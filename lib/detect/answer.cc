@@ -1,7 +1,7 @@
 // `answer`: an activity goes on that an analyst has called an attack. It makes an incident of what
 // no behaviour has found.
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -26,12 +26,14 @@ class AnsweredAttack final : public Detector {
 
 }  // namespace
 
-extern const Kind kAnsweredAttackKind{kAnswerKind,
-                                      1'990'015,
-                                      "traffic that an analyst called an attack",
-                                      "Potentially Bad Traffic",
-                                      "",
-                                      false,
-                                      MakeDetector<AnsweredAttack>};
+Kind AnsweredAttackKind() {
+  return {kAnswerKind,
+          1'990'015,
+          "traffic that an analyst called an attack",
+          "Potentially Bad Traffic",
+          "",
+          false,
+          MakeDetector<AnsweredAttack>};
+}
 
 }  // namespace driftgate

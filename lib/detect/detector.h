@@ -74,7 +74,7 @@ class Detector {
   virtual std::optional<Finding> OnSignature(const SignatureAlert&) { return std::nullopt; }
 };
 
-// A kind of finding. Each is defined in its detector's file and listed in kinds.cc.
+// A kind of finding. Each is defined in its detector's file and listed in kinds.h.
 struct Kind {
   std::string_view name;
   // For EVE alerts. The ids are in the range that rule sets leave for local use, and the categories

@@ -8,6 +8,7 @@
 #include "lib/activity/ports.h"
 #include "lib/base/text.h"
 #include "lib/detect/excuses.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 #include "lib/intel/indicator_set.h"
 
@@ -225,13 +226,15 @@ class IndicatorDetector final : public Detector {
 
 }  // namespace
 
-extern const Kind kIndicatorKind{kIndicatorKindName,
-                                 1'990'014,
-                                 "a listed address or domain",
-                                 "Potentially Bad Traffic",
-                                 "",
-                                 /*dismissed_together=*/false,
-                                 MakeDetector<IndicatorDetector>,
-                                 /*outranks_answers=*/true};
+Kind IndicatorKind() {
+  return {kIndicatorKindName,
+          1'990'014,
+          "a listed address or domain",
+          "Potentially Bad Traffic",
+          "",
+          /*dismissed_together=*/false,
+          MakeDetector<IndicatorDetector>,
+          /*outranks_answers=*/true};
+}
 
 }  // namespace driftgate

@@ -1,21 +1,14 @@
-#include <array>
+#include "lib/detect/kinds.h"
+
+#include <tuple>
 
 #include "lib/base/text.h"
-#include "lib/detect/detector.h"
 
 namespace driftgate {
 
-extern const Kind kAnsweredAttackKind, kBeaconKind, kDnsTunnelKind, kFloodKind, kGuessingKind,
-    kLateralKind, kLongConnectionKind, kModelAlertKind, kPortScanKind, kProbedKind, kRetryingKind,
-    kSignatureKind, kSweepKind, kUploadKind;
-extern const Kind kIndicatorKind;
-
 std::span<const Kind> Kinds() {
-  // Of two equally severe findings about a flow, the first gives its verdict's reason.
-  static const std::array kinds = {
-      kIndicatorKind, kFloodKind,    kSweepKind,     kPortScanKind,       kGuessingKind,
-      kBeaconKind,    kRetryingKind, kUploadKind,    kLongConnectionKind, kLateralKind,
-      kDnsTunnelKind, kProbedKind,   kSignatureKind, kModelAlertKind,     kAnsweredAttackKind};
+  static const auto kinds =
+      std::apply([](auto... kind) { return std::array{kind()...}; }, kAllKinds);
   return kinds;
 }
 

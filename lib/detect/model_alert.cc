@@ -5,7 +5,7 @@
 // it needs a person only once most flows of one activity, or of all that the host has lately begun,
 // are taken for attacks. The tracker also keeps these findings within a daily budget.
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -99,8 +99,9 @@ class ModelAlert final : public Detector {
 
 }  // namespace
 
-extern const Kind kModelAlertKind{
-    kModelKind, 1'990'001, "flows scored as an attack", "Potentially Bad Traffic",
-    "",         true,      MakeDetector<ModelAlert>};
+Kind ModelAlertKind() {
+  return {kModelKind, 1'990'001, "flows scored as an attack", "Potentially Bad Traffic",
+          "",         true,      MakeDetector<ModelAlert>};
+}
 
 }  // namespace driftgate

@@ -5,7 +5,7 @@
 
 #include "lib/activity/ports.h"
 #include "lib/base/text.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 #include "lib/flow/feature_sets.h"
 
@@ -68,8 +68,9 @@ class Signature final : public Detector {
 
 }  // namespace
 
-extern const Kind kSignatureKind{
-    "signature", 1'990'013, "a signature matched",   "Potentially Bad Traffic",
-    "",          false,     MakeDetector<Signature>, /*outranks_answers=*/true};
+Kind SignatureKind() {
+  return {"signature", 1'990'013, "a signature matched",   "Potentially Bad Traffic",
+          "",          false,     MakeDetector<Signature>, /*outranks_answers=*/true};
+}
 
 }  // namespace driftgate

@@ -5,7 +5,7 @@
 // nothing. Timing, sizes, persistence and prevalence are weighed as in RITA.
 
 #include "lib/activity/ports.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/signs.h"
 #include "lib/detect/wording.h"
 
@@ -81,8 +81,14 @@ class Beacon final : public Detector {
 
 }  // namespace
 
-extern const Kind kBeaconKind{
-    "beacon", 1'990'006, "connections on a timer", "Malware Command and Control Activity Detected",
-    "T1071",  false,     MakeDetector<Beacon>};
+Kind BeaconKind() {
+  return {"beacon",
+          1'990'006,
+          "connections on a timer",
+          "Malware Command and Control Activity Detected",
+          "T1071",
+          false,
+          MakeDetector<Beacon>};
+}
 
 }  // namespace driftgate

@@ -8,6 +8,7 @@
 #include "lib/activity/ports.h"
 #include "lib/base/text.h"
 #include "lib/detect/excuses.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -138,12 +139,14 @@ class DnsTunnel final : public Detector {
 
 }  // namespace
 
-extern const Kind kDnsTunnelKind{"dns-tunnel",
-                                 1'990'011,
-                                 "data sent in DNS names",
-                                 "Malware Command and Control Activity Detected",
-                                 "T1071.004",
-                                 false,
-                                 MakeDetector<DnsTunnel>};
+Kind DnsTunnelKind() {
+  return {"dns-tunnel",
+          1'990'011,
+          "data sent in DNS names",
+          "Malware Command and Control Activity Detected",
+          "T1071.004",
+          false,
+          MakeDetector<DnsTunnel>};
+}
 
 }  // namespace driftgate

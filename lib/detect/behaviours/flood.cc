@@ -5,7 +5,7 @@
 // answered. So a service that used to answer takes five times as many flows, and one stream must be
 // faster than video.
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -141,8 +141,10 @@ class Flood final : public Detector {
 
 }  // namespace
 
-extern const Kind kFloodKind{
-    "flood", 1'990'004, "flood of flows or packets", "Detection of a Denial of Service Attack",
-    "T1498", false,     MakeDetector<Flood>};
+Kind FloodKind() {
+  return {
+      "flood", 1'990'004, "flood of flows or packets", "Detection of a Denial of Service Attack",
+      "T1498", false,     MakeDetector<Flood>};
+}
 
 }  // namespace driftgate

@@ -5,7 +5,7 @@
 // guess, a client that also has real sessions or runs on a slow timer is let be, and services that
 // programs use all day take four times as many. All who guess from outside make one finding.
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -234,8 +234,9 @@ class Guessing final : public Detector {
 
 }  // namespace
 
-extern const Kind kGuessingKind{
-    "guessing", 1'990'005, "password guessing",   "Attempted User Privilege Gain",
-    "T1110",    false,     MakeDetector<Guessing>};
+Kind GuessingKind() {
+  return {"guessing", 1'990'005, "password guessing",   "Attempted User Privilege Gain",
+          "T1110",    false,     MakeDetector<Guessing>};
+}
 
 }  // namespace driftgate

@@ -7,7 +7,7 @@
 
 #include <bit>
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/signs.h"
 #include "lib/detect/wording.h"
 
@@ -148,12 +148,14 @@ class Lateral final : public Detector {
 
 }  // namespace
 
-extern const Kind kLateralKind{"lateral",
-                               1'990'010,
-                               "a host administers its neighbours",
-                               "Attempted Administrator Privilege Gain",
-                               "T1021",
-                               true,
-                               MakeDetector<Lateral>};
+Kind LateralKind() {
+  return {"lateral",
+          1'990'010,
+          "a host administers its neighbours",
+          "Attempted Administrator Privilege Gain",
+          "T1021",
+          true,
+          MakeDetector<Lateral>};
+}
 
 }  // namespace driftgate

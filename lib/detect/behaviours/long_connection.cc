@@ -6,7 +6,7 @@
 // nothing. From outside, only remote logins and unusual ports count.
 
 #include "lib/activity/ports.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/signs.h"
 #include "lib/detect/wording.h"
 
@@ -71,12 +71,14 @@ class LongConnection final : public Detector {
 
 }  // namespace
 
-extern const Kind kLongConnectionKind{"long-connection",
-                                      1'990'008,
-                                      "a connection that lasts for hours",
-                                      "Malware Command and Control Activity Detected",
-                                      "T1095",
-                                      false,
-                                      MakeDetector<LongConnection>};
+Kind LongConnectionKind() {
+  return {"long-connection",
+          1'990'008,
+          "a connection that lasts for hours",
+          "Malware Command and Control Activity Detected",
+          "T1095",
+          false,
+          MakeDetector<LongConnection>};
+}
 
 }  // namespace driftgate

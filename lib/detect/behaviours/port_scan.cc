@@ -5,7 +5,7 @@
 // `probed`, unless they are fast and thorough.
 
 #include "lib/activity/ports.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/spread.h"
 #include "lib/detect/wording.h"
 
@@ -70,12 +70,14 @@ class PortScan final : public Detector {
 
 }  // namespace
 
-extern const Kind kPortScanKind{"port-scan",
-                                1'990'003,
-                                "many ports tried on one address",
-                                "Detection of a Network Scan",
-                                "T1046",
-                                true,
-                                MakeDetector<PortScan>};
+Kind PortScanKind() {
+  return {"port-scan",
+          1'990'003,
+          "many ports tried on one address",
+          "Detection of a Network Scan",
+          "T1046",
+          true,
+          MakeDetector<PortScan>};
+}
 
 }  // namespace driftgate

@@ -1,7 +1,7 @@
 // `probed`: the Internet's unanswered probes of a home host. Every public address gets them all
 // day, so they are one finding of `info`, which says that the host can be reached from outside.
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/wording.h"
 
 namespace driftgate {
@@ -51,7 +51,9 @@ class Probed final : public Detector {
 
 }  // namespace
 
-extern const Kind kProbedKind{"probed", 1'990'012, "probed from the Internet", "Misc activity",
-                              "T1595",  true,      MakeDetector<Probed>};
+Kind ProbedKind() {
+  return {"probed", 1'990'012, "probed from the Internet", "Misc activity",
+          "T1595",  true,      MakeDetector<Probed>};
+}
 
 }  // namespace driftgate

@@ -6,7 +6,7 @@
 // while the link is down everything fails.
 
 #include "lib/activity/ports.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/signs.h"
 #include "lib/detect/wording.h"
 
@@ -61,12 +61,14 @@ class Retrying final : public Detector {
 
 }  // namespace
 
-extern const Kind kRetryingKind{"retrying",
-                                1'990'007,
-                                "a dead service tried again and again",
-                                "Malware Command and Control Activity Detected",
-                                "T1071",
-                                false,
-                                MakeDetector<Retrying>};
+Kind RetryingKind() {
+  return {"retrying",
+          1'990'007,
+          "a dead service tried again and again",
+          "Malware Command and Control Activity Detected",
+          "T1071",
+          false,
+          MakeDetector<Retrying>};
+}
 
 }  // namespace driftgate

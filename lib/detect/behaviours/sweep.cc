@@ -5,7 +5,7 @@
 // everyday ports take many more. A sweep from outside is context, filed under the home network.
 
 #include "lib/activity/ports.h"
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/spread.h"
 #include "lib/detect/wording.h"
 
@@ -85,12 +85,14 @@ class Sweep final : public Detector {
 
 }  // namespace
 
-extern const Kind kSweepKind{"sweep",
-                             1'990'002,
-                             "one port tried on many addresses",
-                             "Detection of a Network Scan",
-                             "T1046",
-                             true,
-                             MakeDetector<Sweep>};
+Kind SweepKind() {
+  return {"sweep",
+          1'990'002,
+          "one port tried on many addresses",
+          "Detection of a Network Scan",
+          "T1046",
+          true,
+          MakeDetector<Sweep>};
+}
 
 }  // namespace driftgate

@@ -3,7 +3,7 @@
 // Backups, cloud drives and file sharing do the same. They go to services that other hosts use too,
 // or that this host has always used. Calls send as much as they receive.
 
-#include "lib/detect/detector.h"
+#include "lib/detect/kinds.h"
 #include "lib/detect/signs.h"
 #include "lib/detect/wording.h"
 
@@ -84,8 +84,9 @@ class Upload final : public Detector {
 
 }  // namespace
 
-extern const Kind kUploadKind{
-    "upload", 1'990'009, "a large upload",    "Large Scale Information Leak",
-    "T1048",  false,     MakeDetector<Upload>};
+Kind UploadKind() {
+  return {"upload", 1'990'009, "a large upload",    "Large Scale Information Leak",
+          "T1048",  false,     MakeDetector<Upload>};
+}
 
 }  // namespace driftgate
