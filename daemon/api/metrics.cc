@@ -11,7 +11,7 @@
 namespace driftgate {
 namespace {
 
-const Time kProcessStart = WallTime();
+const auto process_start = std::chrono::system_clock::now();
 
 using MetricLabels = std::vector<prometheus::ClientMetric::Label>;
 
@@ -164,7 +164,7 @@ std::string MetricsText(const v1::DaemonStatus& status, const MetricCounts& coun
   Exposition out;
   out.Add("build_info", "The daemon's release.", 1, {{"release", status.release()}});
   out.Add("start_time_seconds", "When the process started, in seconds since 1970.",
-          ToSeconds(kProcessStart.time_since_epoch()));
+          ToSeconds(std::chrono::floor<Duration>(process_start.time_since_epoch())));
   // The status counts over the life of the state directory, and so falls a little at a crash, which
   // Prometheus would take for a reset and then a leap.
   out.Add("flows_total", "Flows scored.", counts.flows);

@@ -1,5 +1,7 @@
 #include "daemon/roles/incident_keeper.h"
 
+#include <spdlog/spdlog.h>
+
 #include "lib/fleet/arrivals.h"
 
 namespace driftgate {
@@ -26,9 +28,13 @@ absl::StatusOr<std::unique_ptr<IncidentKeeper>> IncidentKeeper::Start(
 
 IncidentKeeper::~IncidentKeeper() {
   const std::lock_guard lock(mutex_);
-  FeedOutputs();
-  outputs_.Flush();
-  StorePlaces();
+  try {
+    FeedOutputs();
+    outputs_.Flush();
+    StorePlaces();
+  } catch (const std::exception& error) {
+    spdlog::error("the last alerts wait for the next start: {}", error.what());
+  }
 }
 
 void IncidentKeeper::Configure(const IncidentOptions& options) {

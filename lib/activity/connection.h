@@ -32,7 +32,7 @@ struct Connection {
 
   // Nothing for a flow that is between no two hosts: one without addresses or a time, a broadcast
   // or multicast, or ICMP other than a ping.
-  static std::optional<Connection> Of(const FlowRecord& flow, const HomeNetworks& home);
+  static std::optional<Connection> Of(const FlowRecord& record, const HomeNetworks& home);
 
   bool answered() const { return result == Result::kAnswered; }
   bool failed() const { return result == Result::kFailed; }

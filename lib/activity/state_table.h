@@ -61,7 +61,7 @@ class StateTables {
   // Records that hold everything or, unless `whole`, what changed since the last call.
   std::vector<std::string> Save(bool whole);
   // Takes the records of a whole Save and of those after it, one by one and in order.
-  absl::Status Restore(std::string_view record);
+  absl::Status Restore(std::string_view bytes);
 
  private:
   std::map<std::string, Table*> tables_;
@@ -116,10 +116,10 @@ class StateTable final : StateTables::Table {
   // Lets the index be searched by key without holding a copy of each.
   struct ByKey {
     using is_transparent = void;
-    static const StateKey& Of(const StateKey& key) { return key; }
-    static const StateKey& Of(Place entry) { return entry->key; }
-    size_t operator()(const auto& one) const { return absl::Hash<StateKey>()(Of(one)); }
-    bool operator()(const auto& one, const auto& other) const { return Of(one) == Of(other); }
+    static const StateKey* Of(const StateKey& key) { return &key; }
+    static const StateKey* Of(Place entry) { return &entry->key; }
+    size_t operator()(const auto& one) const { return absl::Hash<StateKey>()(*Of(one)); }
+    bool operator()(const auto& one, const auto& other) const { return *Of(one) == *Of(other); }
   };
 
   Entry& Insert(const StateKey& key) {

@@ -67,7 +67,8 @@ ServerName FindTlsServerName(Bytes stream) {
 ServerName FindHttpHost(Bytes stream) {
   std::string_view rest = TextOf(stream);
   for (bool is_first = true; rest.find('\n') != std::string_view::npos; is_first = false) {
-    absl::string_view line(rest.data(), rest.find('\n'));
+    const std::string_view whole = rest.substr(0, rest.find('\n'));
+    absl::string_view line(whole.data(), whole.size());
     rest.remove_prefix(line.size() + 1);
     line = absl::StripTrailingAsciiWhitespace(line);
     if (line.empty() || (is_first && !absl::StrContains(line, " HTTP/1."))) return {};

@@ -60,7 +60,8 @@ absl::StatusOr<std::vector<std::string>> ValuesOfStixPattern(std::string_view pa
     has_other |= IsOtherObject(word);
     joins |= word == "AND" || word == "FOLLOWEDBY";
     if (!IsValuePath(word)) continue;
-    if (i + 2 >= tokens.size() || !IsOneOf(tokens[++i].text, {"=", "==", "in", "issubset"}))
+    ++i;
+    if (i + 1 >= tokens.size() || !IsOneOf(tokens[i].text, {"=", "==", "in", "issubset"}))
       return InvalidArgument("compares by other than =, IN or ISSUBSET");
     while (i + 1 < tokens.size() && tokens[i + 1].is_string) values.push_back(tokens[++i].text);
   }

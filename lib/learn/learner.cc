@@ -67,7 +67,7 @@ const ActivityPool::Entry* ActivityLearner::FindInPool(const v1::Activity& activ
   return nullptr;
 }
 
-const v1::Activity& ActivityLearner::Recognise(const v1::Activity& known) const {
+v1::Activity ActivityLearner::Recognise(const v1::Activity& known) const {
   if (const ActivityPool::Entry* entry = FindInPool(known)) return entry->sample.activity();
   const internal::AnswerRecord* const answered = answers_.About(known.id());
   return answered != nullptr ? answered->answer().activity() : known;

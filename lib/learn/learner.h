@@ -58,7 +58,7 @@ class ActivityLearner {
   int64_t revision() const { return answers_.revision() + model_changes_; }
   v1::LearningStatus Describe() const;
   // All that is known of an activity of which `known` has the id, or the ends and the port.
-  const v1::Activity& Recognise(const v1::Activity& known) const;
+  v1::Activity Recognise(const v1::Activity& known) const;
   const QuestionList& questions() const { return questions_; }
 
   // What must be stored.

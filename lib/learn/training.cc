@@ -1,5 +1,6 @@
 #include "lib/learn/training.h"
 
+#include <ranges>
 #include <set>
 
 #include <absl/strings/numbers.h>
@@ -51,12 +52,12 @@ std::optional<ActivityTraining> ActivityTraining::Gather(const AnswerBook& answe
   std::set<std::string> suspects;
   // Of each class, the latest.
   std::array<size_t, 2> taken{};
-  for (auto at = answers.records().rbegin(); at != answers.records().rend(); ++at) {
-    const v1::Answer& answer = at->second.answer();
+  for (const auto& [id, record] : std::views::reverse(answers.records())) {
+    const v1::Answer& answer = record.answer();
     const bool attack = answer.label() == v1::LABEL_ATTACK;
     if (attack) suspects.insert(answer.activity().host());
     if (Teaches(answer) && ++taken[attack ? 1 : 0] <= kAnsweredActivities)
-      AddActivity(at->second.rows(), answer.label(), kAnsweredWeight, training.rows);
+      AddActivity(record.rows(), answer.label(), kAnsweredWeight, training.rows);
   }
   if (std::ranges::none_of(training.rows, IsAttack)) return std::nullopt;
 

@@ -26,7 +26,7 @@ class HostOutcomes {
   explicit HostOutcomes(const DetectionOptions& options)
       : home_(HomeNetworks::Parse(options.home).value()) {}
 
-  void Add(const FlowRecord& flow, bool alert);
+  void Add(const FlowRecord& record, bool alert);
 
   // By address.
   std::vector<Host> Attackers(std::span<const v1::Incident> incidents) const;

@@ -47,7 +47,7 @@ struct ReplayCommand {
 
     bool is_settled = false;
     const auto replay = [&](const FlowBatch& batch) -> absl::Status {
-      if (!is_settled && (runs == nullptr || batch.size() > 0)) {
+      if (!is_settled && (runs == nullptr || !batch.empty())) {
         is_settled = true;
         if (runs == nullptr || !HasAddressedFlow(batch)) {
           ASSIGN_OR_RETURN(runs, StartFlowRuns(settings, first));

@@ -24,7 +24,7 @@ class FlowRuns final : public ReplayRuns {
 
   absl::Status Add(const FlowBatch& batch, OutputFile& file) override {
     behaviours_.Add(batch);
-    if (batch.size() == 0) return absl::OkStatus();
+    if (batch.empty()) return absl::OkStatus();
     for (const auto& [policy, replay] : replays_) RETURN_IF_ERROR(replay->Add(batch, verdicts_));
     never_.Add(batch, *replays_.front().second);
     for (size_t row = 0; file && row < batch.size(); ++row) {

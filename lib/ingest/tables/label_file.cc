@@ -68,7 +68,7 @@ absl::StatusOr<LabelLayout> FindLayout(std::string_view head, const CsvOptions& 
       if (cells.size() < 2) continue;
       const TableLayout table{separator, rows.row_number(), TextRow(cells.begin(), cells.end())};
       if (const Column label = FindColumn(table.names, label_keys)) {
-        const LabelLayout named = LayoutUnder(WithSample(table, head), label);
+        LabelLayout named = LayoutUnder(WithSample(table, head), label);
         if (named.NamesFlows()) return named;
       }
       if (cells[1].empty()) continue;
