@@ -6,7 +6,7 @@
 
 namespace driftgate {
 
-inline const Time kMonday = FromEpochSeconds(1767571200).value();
+inline constexpr Time kMonday{std::chrono::seconds(1'767'571'200)};
 
 struct Doing {
   int number;
