@@ -52,7 +52,11 @@ Checkpointer::~Checkpointer() {
 }
 
 absl::Status Checkpointer::Store(Durability durability, bool last) {
+  const int64_t taken_before = taken_;
   const std::lock_guard lock(mutex_);
+  // One that was taken after this call began has all that the caller waits for.
+  if (durability == Durability::kSynced && !last && synced_ > taken_before) return absl::OkStatus();
+  const int64_t number = ++taken_;
   // One of the first is whole, which replaces all that earlier runs left.
   const bool whole = failed_ || (whole_bytes_ == 0 && later_bytes_ > 0) ||
                      later_bytes_ > 2 * whole_bytes_ + kLeastGrowthBytes;
@@ -78,6 +82,7 @@ absl::Status Checkpointer::Store(Durability durability, bool last) {
     unstored_.Trim(kMaxUnstoredSummaries);
   }
   unsynced_ = durability != Durability::kSynced;
+  if (!failed_ && !unsynced_) synced_ = number;
   const std::lock_guard progress(progress_mutex_);
   windows_done_ += windows;
   progress_.notify_all();

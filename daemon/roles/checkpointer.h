@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -25,7 +26,8 @@ class Checkpointer {
   // Stores a last one, which closes the open window. No flows may be coming.
   ~Checkpointer();
 
-  // Once it succeeds, all that the flows so far have brought about is on disk.
+  // Once it succeeds, all that the flows so far have brought about is on disk. Callers that
+  // wait together share one write.
   absl::Status Sync() { return Store(Durability::kSynced, /*last=*/false); }
   // Waits, for a second or two at most, until the windows that have closed are stored. So a client
   // that sends flows and then asks about them finds them.
@@ -42,8 +44,13 @@ class Checkpointer {
   // Stored or lost.
   int64_t windows_done_ = 0;
 
+  // Numbers the checkpoints as they are taken.
+  std::atomic<int64_t> taken_ = 0;
+
   // Guards all that follows, and so keeps checkpoints in order.
   std::mutex mutex_;
+  // The number of the last one that is known to be on disk.
+  int64_t synced_ = 0;
   // The size of the stored records: those of the last whole checkpoint, and those since.
   size_t whole_bytes_ = 0;
   size_t later_bytes_ = 0;
