@@ -24,6 +24,7 @@ class DayOneTest(Case):
         labelled = ("office.pcap", "--label-rules", "office.rules.toml")
         flows = self.json("flows", *labelled)["flows"]
         truth = {flow["source_id"]: flow["label"] for flow in flows}
+        # By default these answers would train the activity model, which answers_test covers.
         daemon = self.start("--set", "labels.unit=flow", policy=None)
         self.assertEqual(daemon.status().state, status_pb2.DAEMON_STATE_NO_MODEL)
 

@@ -61,13 +61,30 @@ def add_a_month(db):
             "REPLACE INTO alerts VALUES (?, ?, ?, ?)",
             (number, 2**62, flow_id, alert.SerializeToString()),
         )
+        incident = incident_pb2.Incident(id=number, host="10.0.0.1", summary="Swept a network.")
+        incident.severity = incident_pb2.SEVERITY_MEDIUM
+        incident.state = incident_pb2.INCIDENT_STATE_OPEN
+        incident.opened.seconds = incident.last_seen.seconds = alert.start.seconds
+        incident.findings.add(kind="sweep", severity=incident.severity, summary=incident.summary)
+        seen = alert.start.ToMicroseconds()
+        db.execute(
+            "REPLACE INTO incidents VALUES (?1, ?2, ?3, 1, ?4, ?5, ?5, 0, ?6)",
+            (
+                number,
+                incident.host,
+                incident.state,
+                incident.severity,
+                seen,
+                incident.SerializeToString(),
+            ),
+        )
 
     incident = incident_pb2.Incident(id=1, host="10.0.0.1", state=incident_pb2.INCIDENT_STATE_OPEN)
     for number in range(200):
         incident.findings.add(kind="beacon", summary="Called a server on a timer. " * 8)
         incident.notes.add(author="analyst", text=f"note {number} " * 40)
     db.execute(
-        "INSERT INTO incidents VALUES (1, '10.0.0.1', 1, 1, 3, 0, 0, 0, ?)",
+        "REPLACE INTO incidents VALUES (1, '10.0.0.1', 1, 1, 3, 0, 0, 0, ?)",
         (incident.SerializeToString(),),
     )
 
