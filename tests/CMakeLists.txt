@@ -55,3 +55,7 @@ foreach(script ${scripts})
   set_tests_properties(e2e.${name} PROPERTIES LABELS e2e TIMEOUT 600
     ENVIRONMENT "PYTHONPATH=${stubs};DRIFTGATE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endforeach()
+# The longest start first, also where ctest has no earlier run to go by.
+set_tests_properties(e2e.fleet_test e2e.commands_test PROPERTIES COST 100)
+set_tests_properties(e2e.cluster_test e2e.console_test e2e.console_triage_test e2e.nats_link_test
+                     e2e.report_test e2e.store_test e2e.tshark_test PROPERTIES COST 40)
