@@ -174,11 +174,17 @@ TEST_F(DaemonTest, ALongReadHoldsUpNeitherStatusNorWindowsNorActions) {
 }
 
 TEST_F(DaemonTest, ALongWriteHoldsUpNoRead) {
+  grpc::ClientContext context;
+  const auto stream = v1::FlowService::Stub(channel_).ScoreFlows(&context);
   EXPECT_OK(daemon_->coordinator().Write([&](Tables&) {
-    Score(RequestOf(MakeFlows(Regime::kOld, kTestWindowFlows, random_)));
+    v1::ScoreFlowsResponse response;
+    EXPECT_TRUE(stream->Write(RequestOf(MakeFlows(Regime::kOld, kTestWindowFlows, random_))));
+    EXPECT_TRUE(stream->Read(&response));
     EXPECT_EQ(Call(&Models::GetStatus).incumbent().version(), 1);
     return absl::OkStatus();
   }));
+  // A stream's end says that its flows are on disk, so that alone waits for the write.
+  EXPECT_TRUE(stream->WritesDone() && stream->Finish().ok());
 }
 
 TEST_F(DaemonTest, TrainsProbesAndSwapsWhileScoringGoesOn) {

@@ -106,7 +106,7 @@ class PackageTest(unittest.TestCase):
             "driftgate labels rev": "review",
             "driftgate labels rule ": "benign attack",
             "driftgate train --per": "--per-class",
-            "driftgate train --format z": "zeek",
+            "driftgate train --format z": "zeek zeek-table",
             "driftgate train --seed ": "",
             "driftgate train --out us": "usr",
             "driftgate train et": "etc",

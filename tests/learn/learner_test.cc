@@ -99,6 +99,8 @@ TEST_F(LearnerTest, OneFloodDoesNotOutvoteSmallFalseFindings) {
   for (int i = 3; i < 9; ++i) See({i, 1});
   for (const int number : Pass(hours(1), 7))
     Call({number, 1}, number == flood.number ? v1::LABEL_ATTACK : v1::LABEL_BENIGN);
+  // So large an attack needs a second opinion.
+  Call(flood, v1::LABEL_ATTACK, "kim");
   Pass(hours(1), 0);
   ASSERT_EQ(proposals_.size(), 1);
   EXPECT_EQ(proposals_[0].state(), v1::PROPOSAL_STATE_REJECTED);
