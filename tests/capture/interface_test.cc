@@ -23,7 +23,7 @@ class InterfaceTest : public testing::Test {
 
   // Runs ip(8) in the namespace.
   static bool Ip(const std::string& arguments) {
-    // NOLINTNEXTLINE(cert-env33-c,concurrency-mt-unsafe): the test's own words, on one thread.
+    // NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c,concurrency-mt-unsafe): our own words.
     return std::system(("PATH=$PATH:/usr/sbin:/sbin ip " + arguments).c_str()) == 0;
   }
 
