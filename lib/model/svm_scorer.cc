@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "lib/model/rbf_kernel.h"
+#include "lib/model/reduced_set.h"
 
 namespace driftgate {
 namespace {
@@ -51,11 +52,17 @@ SvmScorer::SvmScorer(internal::RbfSvm svm, double threshold)
       threshold_(threshold),
       dimensions_(svm_.support_vectors().columns()),
       unit_(std::sqrt(svm_.gamma() * std::numbers::log2e)) {
+  columns_ = AsColumns(svm_);
   for (const double c : svm_.coefficients())
+    coefficient_unit_ = std::max(coefficient_unit_, std::abs(c));
+  if (svm_.in_double()) return;
+  const ReducedSet reduced = ReducedSet::Of(svm_);
+  reduction_error_ = reduced.error;
+  for (const double c : reduced.coefficients)
     coefficient_unit_ = std::max(coefficient_unit_, std::abs(c));
   const double* vector = svm_.support_vectors().values().data();
   double largest_norm = 0;
-  for (const double c : svm_.coefficients()) {
+  for (const double c : reduced.coefficients) {
     const std::span<const double> s(std::exchange(vector, vector + dimensions_), dimensions_);
     double norm_squared = 0;
     for (const double value : s) norm_squared += unit_ * value * unit_ * value;
@@ -66,7 +73,6 @@ SvmScorer::SvmScorer(internal::RbfSvm svm, double threshold)
     terms.push_back(static_cast<float>(std::log2(std::abs(c) / coefficient_unit_) - norm_squared));
     for (const double value : s) terms.push_back(static_cast<float>(2 * unit_ * value));
   }
-  columns_ = AsColumns(svm_);
   far_squared_ = (largest_norm + 10) * (largest_norm + 10);
   for (std::vector<float>& terms : terms_) {
     if (terms.size() / (dimensions_ + 1) % 2 == 0) continue;
@@ -128,7 +134,7 @@ double SvmScorer::ErrorBound(double norm_squared, double mass) const {
   const double parts = 8 * norm_squared + 2 * (std::ilogb(count / (mass + floor)) + 1);
   const double roundings = static_cast<double>(dimensions_ + 4) * parts * std::numbers::ln2 * 1.1 +
                            16 + kRbfRun + count / kRbfRun;
-  return coefficient_unit_ * (mass * roundings * kRounding + floor);
+  return coefficient_unit_ * (mass * roundings * kRounding + floor) + reduction_error_;
 }
 
 // It differs from LIBSVM's score by the order of the additions, and by the powers' last bits.

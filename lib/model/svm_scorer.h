@@ -13,14 +13,17 @@ namespace driftgate {
 // Checks a classifier that was read from outside.
 absl::Status ValidateSvm(const internal::RbfSvm& svm, size_t dimensions);
 
-// Scores points in single precision, with a bound on the error. A score that the bound leaves on
-// either side of the threshold is redone in double, so verdicts are LIBSVM's on every instruction
-// set. Thread-safe.
+// Scores points in single precision and with a ReducedSet, with a bound on the error. A score that
+// the bound leaves on either side of the threshold is redone in double, so verdicts are LIBSVM's on
+// every instruction set. Thread-safe.
 class SvmScorer {
  public:
   SvmScorer(internal::RbfSvm svm, double threshold);
 
   void Score(const Matrix& points, std::span<double> scores) const;
+
+  // How many support vectors a score takes in single precision.
+  size_t terms() const { return (terms_[0].size() + terms_[1].size()) / (dimensions_ + 1); }
 
   // The plain twin, summed as LIBSVM sums it.
   double ScoreExactly(std::span<const double> point) const;
@@ -37,6 +40,8 @@ class SvmScorer {
   double unit_;
   // The largest coefficient's size. Terms are in this unit.
   double coefficient_unit_ = 0;
+  // See ReducedSet.
+  double reduction_error_ = 0;
   // Beyond this squared norm, every kernel value is under 2^-100.
   double far_squared_ = 0;
   // Terms for SumPowersOfTwo: of the positive coefficients, then of the negative.

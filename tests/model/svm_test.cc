@@ -5,6 +5,7 @@
 #include "lib/model/learner.h"
 #include "lib/model/model.h"
 #include "lib/model/rbf_kernel.h"
+#include "lib/model/reduced_set.h"
 #include "lib/model/svm_training.h"
 #include "tests/model/scoring.h"
 #include "tests/support/flows.h"
@@ -94,6 +95,37 @@ TEST(Kernel, GivesLibsvmsVerdictsEvenOnTheBoundaryAndFarFromIt) {
     }
     EXPECT_GT(on_boundary, 50);
   });
+}
+
+TEST(ReducedSet, DropsVectorsOfTightClustersAndMovesNoScoreByMoreThanItSays) {
+  Random random(1, "clusters");
+  const Evidence rows = MakeEvidence(Regime::kOld, 800, random);
+  const auto near_a_centre = [&](std::span<double> point, double spread) {
+    const size_t centre = random.Below(4);
+    for (size_t k = 0; k < point.size(); ++k)
+      point[k] = (k == centre ? 2 : 0) + spread * random.Normal();
+  };
+  // The classes are mixed, so that nearly every row is a support vector.
+  Matrix training(rows.size(), 4);
+  for (size_t i = 0; i < rows.size(); ++i) near_a_centre(training[i], 0.01);
+  const internal::RbfSvm svm = LibsvmModel(training, rows, 1).ToProto();
+  const ReducedSet reduced = ReducedSet::Of(svm);
+  internal::RbfSvm smaller = svm;
+  smaller.mutable_coefficients()->Assign(reduced.coefficients.begin(), reduced.coefficients.end());
+  const SvmScorer scorer(svm, 0);
+  const SvmScorer twin(smaller, 0);
+  EXPECT_LT(scorer.terms(), svm.coefficients_size() / 2);
+  EXPECT_LT(reduced.error, 0.01);
+
+  Matrix points(500, 4);
+  for (size_t i = 0; i < points.rows(); ++i) near_a_centre(points[i], i % 2 == 0 ? 0.01 : 1);
+  std::vector<double> scores(points.rows());
+  scorer.Score(points, scores);
+  for (size_t i = 0; i < points.rows(); ++i) {
+    const double exact = scorer.ScoreExactly(points[i]);
+    ASSERT_NEAR(twin.ScoreExactly(points[i]), exact, reduced.error) << i;
+    ASSERT_EQ(scores[i] > 0, exact > 0) << i;
+  }
 }
 
 TEST(Svm, AttacksScoreHigherWhicheverClassComesFirst) {

@@ -56,7 +56,7 @@ struct Scoring {
     const size_t per_power = target == HWY_AVX3   ? kFmasPerPowerAvx512
                              : target == HWY_AVX2 ? kFmasPerPowerAvx2
                                                   : kFmasPerPower;
-    const size_t per_flow = libsvm.get()->l * (workload.points.columns() + per_power);
+    const size_t per_flow = kernel.terms() * (workload.points.columns() + per_power);
     CountFmas(state, per_flow * alerts.size());
     if (!std::ranges::equal(scores, alerts, {}, [](double score) { return score > 0; })) {
       state.SkipWithError("a verdict differs from LIBSVM's");
