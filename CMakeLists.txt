@@ -82,11 +82,11 @@ function(driftgate_library name)
   target_link_libraries(driftgate_${name} PUBLIC driftgate_options ${arg_USES} PRIVATE ${arg_PRIVATE})
 endfunction()
 
-# Lowers the optimisation of targets that no flow passes through, to shorten the build. The linker keeps
-# the first copy of a template that it meets, so level 0 is only for code that shares none with the hot path.
-function(driftgate_optimise level)
+# Lowers the optimisation of targets that no flow passes through, to shorten the build. It is never
+# turned off: the linker keeps the first copy of an inline function that it meets, for the hot path too.
+function(driftgate_optimise_less)
   foreach(target ${ARGN})
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O${level}>)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()
 endfunction()
 

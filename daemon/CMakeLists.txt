@@ -12,4 +12,4 @@ target_sources(driftgate_daemon PRIVATE daemon.cc)
 add_executable(driftgated main.cc)
 target_link_libraries(driftgated PRIVATE driftgate_daemon driftgate_manual gRPC::grpc++_reflection)
 # It only reads the arguments, and CLI11 is slow to optimise.
-target_compile_options(driftgated PRIVATE -O0)
+driftgate_optimise_less(driftgated)

@@ -13,6 +13,7 @@
 #include "daemon/roles/learner_keeper.h"
 #include "lib/base/state_files.h"
 #include "lib/base/text.h"
+#include "lib/fleet/split_sweeps.h"
 #include "lib/history/outbox.h"
 #include "lib/labels/bulk_labels.h"
 
@@ -79,8 +80,10 @@ Daemon::Daemon(Settings settings)
       store_path_(settings_.daemon.state_dir + "/state.db"),
       role_(settings_.fleet.role()),
       access_(role_),
-      sensor_(settings_.loop.window, settings_.detection, NewRunName(settings_.fleet),
-              settings_.loop.controller.seed) {}
+      sensor_(settings_.loop.window,
+              role_ == v1::DAEMON_ROLE_COORDINATOR ? SplitSweeps::Watching(settings_.detection)
+                                                   : settings_.detection,
+              NewRunName(settings_.fleet), settings_.loop.controller.seed) {}
 
 absl::Status Daemon::Lock(const std::string& socket_path) {
   const std::string& directory = settings_.daemon.state_dir;
@@ -111,6 +114,7 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::Start(const Settings& settings) 
   RETURN_IF_ERROR(daemon->Lock(addresses.socket_path));
   daemon->address_ = UnixAddress(addresses.socket_path);
   daemon->Configure();
+  daemon->sensor_.SetDirectory(directory);
   RETURN_IF_ERROR(daemon->StartHalves());
   daemon->intel_ = std::make_unique<IntelKeeper>(settings.detection.home, *daemon->coordinator_,
                                                  daemon->sensor_);
@@ -138,9 +142,14 @@ absl::Status Daemon::StartHalves() {
         Printable(settings_.daemon.state_dir));
   }));
   ASSIGN_OR_RETURN(incidents_, IncidentKeeper::Start(settings_.incidents, *coordinator_, outputs_));
-  if (settings_.history.record) sensor_.RecordHistory();
-  sensor_.KeepSamples(role_ == v1::DAEMON_ROLE_SENSOR ? kSamplesOverALink : kSamplesOfALoneDaemon);
+  if (role_ != v1::DAEMON_ROLE_COORDINATOR) {
+    if (settings_.history.record) sensor_.RecordHistory();
+    sensor_.KeepSamples(role_ == v1::DAEMON_ROLE_SENSOR ? kSamplesOverALink
+                                                        : kSamplesOfALoneDaemon);
+  }
+  // A sensor's suppressions come with its deployment.
   if (role_ != v1::DAEMON_ROLE_SENSOR) {
+    RETURN_IF_ERROR(EnforceSuppressions(*coordinator_, sensor_));
     ASSIGN_OR_RETURN(learner_, LearnerKeeper::Start(settings_, *coordinator_, sensor_));
     history_ = std::make_unique<HistoryKeeper>(settings_.daemon.state_dir + "/" + kHistoryFile,
                                                settings_.history, *coordinator_);
@@ -151,7 +160,9 @@ absl::Status Daemon::StartHalves() {
   } else if (role_ == v1::DAEMON_ROLE_COORDINATOR) {
     const bool has_model = sensor_.deployment().incumbent.version != 0;
     ASSIGN_OR_RETURN(lease_, Lease::Take(settings_.fleet, settings_.daemon.state_dir, has_model));
-    const auto receive = [this](internal::Findings& findings, const std::string& sensor) {
+    const auto sweeps = std::make_shared<SplitSweeps>(sensor_, settings_.detection);
+    const auto receive = [this, sweeps](internal::Findings& findings, const std::string& sensor) {
+      sweeps->Find(findings, sensor, WallTime());
       RETURN_IF_ERROR(incidents_->Receive(findings, sensor));
       learner_->Observe(findings);
       return absl::OkStatus();
@@ -226,8 +237,6 @@ absl::Status Daemon::StartServing(const ApiAddresses& addresses, std::vector<Sou
                         store_path_,
                         history_.get(),
                         learner_.get()};
-  // A sensor's come with its deployment.
-  if (!sensor_link_) RETURN_IF_ERROR(EnforceSuppressions(backend));
   RETURN_IF_ERROR(EnforceTokens(backend));
   if (!plans.empty() && sensor_.schema() == nullptr) {
     ASSIGN_OR_RETURN(first_schema_, FirstSchema(settings_));

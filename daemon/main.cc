@@ -1,4 +1,5 @@
 // driftgated: arguments, signals, logging and systemd around a Daemon.
+#include <malloc.h>
 #include <net/if.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,6 +75,9 @@ int Serve(const Settings& settings, const SettingsFlags& flags) {
   // Each of these is a write that failed, which is reported where it was made.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Left to itself, malloc would keep the large buffers that a flood needs for a moment.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);  // NOLINT(concurrency-mt-unsafe): no thread has begun.
+  mallopt(M_TRIM_THRESHOLD, 4 << 20);  // NOLINT(concurrency-mt-unsafe)
   boost::asio::io_context loop;
   boost::asio::signal_set signals(loop, SIGINT, SIGTERM, SIGHUP);
 

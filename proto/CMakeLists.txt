@@ -31,4 +31,4 @@ target_link_libraries(driftgate_messages PUBLIC protobuf::libprotobuf)
 
 driftgate_protos(driftgate_services GRPC FILES driftgate/v1/*_service.proto)
 target_link_libraries(driftgate_services PUBLIC driftgate_messages gRPC::grpc++)
-driftgate_optimise(0 driftgate_services)
+driftgate_optimise_less(driftgate_services)

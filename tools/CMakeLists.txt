@@ -5,13 +5,13 @@ driftgate_library(synth
 add_subdirectory(manual)
 add_subdirectory(report)
 driftgate_library(setup FOLDERS setup USES driftgate_config)
-driftgate_optimise(1 driftgate_setup)
+driftgate_optimise_less(driftgate_setup)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
 add_executable(driftgate ${commands})
 target_link_libraries(driftgate PRIVATE driftgate_config driftgate_services driftgate_synth driftgate_manual)
 # The work is done under lib/; -O2 would double the longest compilation for nothing.
-driftgate_optimise(1 driftgate)
+driftgate_optimise_less(driftgate)
 target_link_libraries(driftgate PRIVATE driftgate_features driftgate_report driftgate_setup)
 # The demo starts the daemon that lies beside it.
 add_dependencies(driftgate driftgated)
@@ -42,5 +42,5 @@ if(BUILD_TESTING)
   target_link_libraries(driftgate_history_bench PRIVATE driftgate_history driftgate_sensor)
   add_executable(driftgate_probes bench/probes.cc)
   target_link_libraries(driftgate_probes PRIVATE driftgate_study)
-  driftgate_optimise(1 driftgate_load driftgate_sensors driftgate_history_bench driftgate_probes)
+  driftgate_optimise_less(driftgate_load driftgate_sensors driftgate_history_bench driftgate_probes)
 endif()

@@ -103,17 +103,17 @@ class AlertService final : public GuardedService<v1::AlertService> {
  private:
   absl::Status Change(const v1::Actor& actor, const Coordinator::UserChange& change) {
     RETURN_IF_ERROR(coordinator().Record(actor, change));
-    return EnforceSuppressions(backend());
+    return EnforceSuppressions(backend().coordinator, backend().sensor);
   }
 };
 
 }  // namespace
 
-absl::Status EnforceSuppressions(const Backend& backend) {
-  return backend.coordinator.Write([&](const Tables& tables) -> absl::Status {
+absl::Status EnforceSuppressions(Coordinator& coordinator, Sensor& sensor) {
+  return coordinator.Write([&](const Tables& tables) -> absl::Status {
     ASSIGN_OR_RETURN(const std::vector<Suppression> suppressions,
                      Suppression::FromProtos(tables.alerts.InForce(WallTime())));
-    backend.sensor.SetSuppressions(suppressions);
+    sensor.SetSuppressions(suppressions);
     return absl::OkStatus();
   });
 }

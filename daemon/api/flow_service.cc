@@ -3,8 +3,8 @@
 #include "daemon/api/flow_streams.h"
 #include "daemon/api/rpc.h"
 #include "daemon/sources/source_batch.h"
+#include "lib/base/lanes.h"
 #include "lib/flow/feature_sets.h"
-#include "lib/sensor/lanes.h"
 #include "lib/sensor/wire.h"
 
 namespace driftgate {
@@ -62,9 +62,9 @@ class ScoringStream {
     // A stream ends only once its flows are on disk. A client that opens the next without waiting
     // for that is slowed down, as it would otherwise run into its limit of open streams.
     if (ending_ >= kMaxEndingStreams) checkpointer_.Sync().IgnoreError();
-    RunInLanes<Batch>(
-        LanesPerStream(), [this](Batch& batch) { return Take(batch); },
-        [](Batch& batch) { batch.Score(); }, [this](Batch& batch) { Answer(batch); });
+    Lanes().Run<Batch>([this](Batch& batch) { return Take(batch); },
+                       [](Batch& batch) { batch.Score(); },
+                       [this](Batch& batch) { Answer(batch); });
     if (!refusal_.ok() && request_.flows() > 0) {
       health_.Skipped("refused_batch", request_.flows(),
                       "a batch was refused: " + MessageOf(refusal_));

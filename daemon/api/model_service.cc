@@ -4,6 +4,7 @@
 #include "daemon/api/rpc.h"
 #include "daemon/api/services.h"
 #include "driftgate/v1/model_service.grpc.pb.h"
+#include "lib/fleet/sensor_list.h"
 #include "lib/registry/timeline.h"
 
 namespace driftgate {
@@ -38,6 +39,8 @@ class ModelService final : public GuardedService<v1::ModelService> {
                          v1::DaemonStatus* status) override {
     return Serve(context, *request, [&](const Pass&) -> absl::Status {
       ASSIGN_OR_RETURN(*status, backend().status());
+      if (status->has_fleet() && !request->all_sensors())
+        ShortenSensorList(*status->mutable_fleet());
       return absl::OkStatus();
     });
   }

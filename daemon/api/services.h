@@ -48,7 +48,7 @@ std::unique_ptr<grpc::Service> MakeAdminService(const Backend& backend);
 
 // These put what is stored in force. They do so on the coordinator's thread, so of two changes at
 // once the last that was stored holds.
-absl::Status EnforceSuppressions(const Backend& backend);
+absl::Status EnforceSuppressions(Coordinator& coordinator, Sensor& sensor);
 absl::Status EnforceTokens(const Backend& backend);
 
 // So that a client that has just sent flows finds the questions about them.

@@ -3,7 +3,7 @@ import { token } from "./session.js";
 
 const TIMEOUT_MS = 20_000;
 
-/** @typedef {Record<string, string | number | undefined>} Query */
+/** @typedef {Record<string, string | number | boolean | undefined>} Query */
 
 export class ApiError extends Error {
   /**
@@ -82,9 +82,12 @@ export async function list(path, key, query) {
   return { items: reply[key], next: reply.next_page_token };
 }
 
-/** @returns {Promise<v1.DaemonStatus>} */
-export function getStatus() {
-  return get("status");
+/**
+ * @param {{all_sensors?: boolean}} [query]
+ * @returns {Promise<v1.DaemonStatus>}
+ */
+export function getStatus(query) {
+  return get("status", query);
 }
 
 /**

@@ -1,4 +1,5 @@
 // A fleet's sensors: what each serves, how it fares, and when it was last heard from.
+import { getStatus } from "./api.js";
 import { fill, h } from "./dom.js";
 import { count, counted, decimal, duration, UNKNOWN } from "./format.js";
 import { second } from "./time.js";
@@ -16,7 +17,7 @@ function troubles({ report, received }) {
 }
 
 /** @param {v1.SensorStatus} sensor */
-export function needsAttention(sensor) {
+function needsAttention(sensor) {
   return !sensor.in_contact || troubles(sensor).length > 0;
 }
 
@@ -72,12 +73,9 @@ export function rolloutNotice({ rollout }) {
  * @param {v1.FleetStatus} fleet
  */
 export function fleetSummary(fleet) {
-  const troubled = fleet.sensors.filter(needsAttention).length;
-  const rate = fleet.sensors
-    .filter((sensor) => sensor.in_contact)
-    .reduce((sum, { report }) => sum + (report?.flows_per_second ?? 0), 0);
+  const { sensors = 0, in_trouble: troubled = 0, flows_per_second: rate = 0 } = fleet.totals ?? {};
   const summary = twoLines(
-    h("a", { href: "#/sensors" }, counted(fleet.sensors.length, "sensor")),
+    h("a", { href: "#/sensors" }, counted(sensors, "sensor")),
     `${decimal(rate)} flows a second`,
   );
   const health = troubled > 0 ? badge(`${count(troubled)} in trouble`, "warn") : undefined;
@@ -94,7 +92,8 @@ export function sensorsPage() {
       heading("Sensors", "Each scores its own flows, and reports every two seconds."),
       body,
     ),
-    update({ fleet }) {
+    async update() {
+      const { fleet } = await getStatus({ all_sensors: true });
       fill(
         body,
         fleet?.problem && callout("warn", h("span", {}, prose(`NATS: ${fleet.problem}`))),
@@ -107,7 +106,6 @@ export function sensorsPage() {
             : empty("No sensor", "A fleet's sensors are listed here once they are in contact."),
         ),
       );
-      return Promise.resolve();
     },
   };
 }

@@ -15,7 +15,7 @@ import { isBaseline } from "./outcome.js";
 import { proposalsPage } from "./proposals_page.js";
 import { questionsPage } from "./questions_page.js";
 import { currentRoute, href } from "./route.js";
-import { needsAttention, sensorsPage } from "./sensors_page.js";
+import { sensorsPage } from "./sensors_page.js";
 import { rightsOf } from "./session.js";
 import { brand } from "./sign_in.js";
 import { disagreementsOf } from "./teamwork.js";
@@ -221,7 +221,7 @@ export class Shell {
       questions: status?.open_label_requests,
       health: status?.problems.length,
       proposals: Number(status?.state === "awaiting_approval" || status?.learning?.awaits_approval),
-      sensors: status?.fleet?.sensors.filter(needsAttention).length,
+      sensors: status?.fleet?.totals?.in_trouble,
     };
     fill(
       this.#links,

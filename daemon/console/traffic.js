@@ -44,7 +44,8 @@ export function trafficHealth({ sources, fleet, detection, flows, store_error: s
       ),
     };
 
-  const rate = feeds.reduce((sum, feed) => sum + feed.flows_per_second, 0);
+  const rate =
+    fleet?.totals?.flows_per_second ?? feeds.reduce((sum, feed) => sum + feed.flows_per_second, 0);
   if (rate > 0 || sources.some(({ state, flows: given }) => state === "running" && given > 0))
     return {
       tone: "good",

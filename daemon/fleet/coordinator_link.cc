@@ -1,5 +1,7 @@
 #include "daemon/fleet/coordinator_link.h"
 
+#include "lib/fleet/sensor_list.h"
+
 #include <spdlog/spdlog.h>
 
 #include "daemon/fleet/bundle_parts.h"
@@ -210,6 +212,7 @@ absl::Status CoordinatorLink::Describe(Time now, v1::DaemonStatus& status) {
     sensor.set_canary(canaries_.contains(name));
     *fleet.add_sensors() = std::move(sensor);
   }
+  SumUpSensors(fleet);
   return absl::OkStatus();
 }
 

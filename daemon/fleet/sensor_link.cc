@@ -2,6 +2,7 @@
 
 #include "daemon/sources/source_health.h"
 #include "lib/fleet/roster.h"
+#include "lib/fleet/sensor_list.h"
 
 namespace driftgate {
 namespace {
@@ -143,6 +144,7 @@ void SensorLink::Describe(v1::DaemonStatus& status) {
   report.set_problem(status.store_error().empty() ? unsent : status.store_error());
   AddSources(status, report);
   report.set_problem(Abridged(report.problem()));
+  SumUpSensors(fleet);
 }
 
 }  // namespace driftgate

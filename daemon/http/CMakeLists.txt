@@ -33,4 +33,4 @@ driftgate_library(http
   USES driftgate_base driftgate_embedded driftgate_net driftgate_services Boost::headers
   PRIVATE OpenSSL::SSL Threads::Threads)
 target_compile_definitions(driftgate_http PRIVATE BOOST_BEAST_USE_STD_STRING_VIEW)
-driftgate_optimise(1 driftgate_http)
+driftgate_optimise_less(driftgate_http)

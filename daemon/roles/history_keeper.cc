@@ -14,7 +14,7 @@ namespace {
 // A busy activity's pages are written once a round, so rounds are rare unless somebody searches.
 constexpr int kSecondsBetweenRounds = 30;
 constexpr int64_t kOutboxBytesOfARound = 8 << 20;
-constexpr size_t kSummariesOfABatch = 50'000;
+constexpr size_t kSummariesOfABatch = 25'000;
 constexpr Duration kLongestCatchUp = std::chrono::seconds(10);
 
 // The history leaves the last of the disk to incidents and labels.

@@ -5,7 +5,7 @@
 
 namespace driftgate {
 
-// A source's batch on its way through a lane; see RunInLanes.
+// A source's batch on its way through a lane; see Lanes.
 struct SourceBatch {
   void Score() { verdicts.scores.Compute(models, flows.features()); }
 

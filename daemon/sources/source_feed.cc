@@ -3,8 +3,8 @@
 #include "daemon/sources/pause.h"
 #include "daemon/sources/source_checkpoint.h"
 #include "lib/base/enum_name.h"
+#include "lib/base/lanes.h"
 #include "lib/base/text.h"
-#include "lib/sensor/lanes.h"
 
 namespace driftgate {
 namespace {
@@ -144,8 +144,8 @@ void SourceFeed::Feed(const std::function<bool(FlowBatch&)>& fill) {
     batch.models = sensor_.deployment();
     return true;
   };
-  RunInLanes<SourceBatch>(
-      LanesPerStream(), take, [](SourceBatch& batch) { batch.Score(); },
+  Lanes().Run<SourceBatch>(
+      take, [](SourceBatch& batch) { batch.Score(); },
       [this](SourceBatch& batch) { batch.Record(sensor_, health_); });
 }
 

@@ -1,3 +1,3 @@
 driftgate_library(access
   USES driftgate_store)
-driftgate_optimise(1 driftgate_access)
+driftgate_optimise_less(driftgate_access)

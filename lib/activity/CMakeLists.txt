@@ -1,3 +1,3 @@
 driftgate_library(activity
   USES driftgate_flow
-  PRIVATE PkgConfig::psl)
+  PRIVATE Boost::headers PkgConfig::psl)

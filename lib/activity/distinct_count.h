@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
+
+#include <absl/container/inlined_vector.h>
 
 #include "lib/flow/address.h"
 
@@ -24,14 +25,17 @@ inline uint64_t Mix(const IpAddress& address) {
 // keeps the smallest hashes (Bar-Yossef and colleagues, 2002).
 class DistinctCount {
  public:
+  // The room for the first few is zeroed, or GCC warns when it is moved.
+  DistinctCount() : hashes_(kInline) { hashes_.clear(); }
+
   static constexpr int64_t kKept = 256;
 
   // Takes a number or an address. Returns whether it is known to be new.
   bool Add(const auto& value) {
     const auto hash = static_cast<uint32_t>(Mix(value) >> 32);
     if (!exact() && hash >= hashes_.back()) return false;
-    const auto place = std::ranges::lower_bound(hashes_, hash) - hashes_.begin();
-    if (place < std::ssize(hashes_) && hashes_[place] == hash) return false;
+    const size_t place = PlaceOf(hash);
+    if (place < hashes_.size() && hashes_[place] == hash) return false;
     if (!exact()) hashes_.pop_back();
     hashes_.insert(hashes_.begin() + place, hash);
     return true;
@@ -46,8 +50,19 @@ class DistinctCount {
   void Fields(auto& field) { field(hashes_); }
 
  private:
+  static constexpr size_t kInline = 4;
+
+  // A binary search without the branches, which hashes make unpredictable.
+  size_t PlaceOf(uint32_t hash) const {
+    if (hashes_.empty()) return 0;
+    const uint32_t* first = hashes_.data();
+    for (size_t size = hashes_.size(); size > 1; size -= size / 2)
+      first += first[size / 2 - 1] < hash ? size / 2 : 0;
+    return first - hashes_.data() + (*first < hash ? 1 : 0);
+  }
+
   // Ascending.
-  std::vector<uint32_t> hashes_;
+  absl::InlinedVector<uint32_t, kInline> hashes_;
 };
 
 }  // namespace driftgate

@@ -17,6 +17,10 @@
 
 namespace driftgate {
 
+template <typename List>
+concept StoredList =
+    !std::is_same_v<List, std::string> && requires(List& items) { items.resize(0); };
+
 class Packer {
  public:
   explicit Packer(internal::StateEntry& entry) : entry_(entry) { entry_.Clear(); }
@@ -30,10 +34,10 @@ class Packer {
   void Put(const IpAddress& address) {
     entry_.add_texts(address.bytes().data(), address.bytes().size());
   }
-  template <typename Item>
-  void Put(std::vector<Item>& items) {
+  template <StoredList List>
+  void Put(List& items) {
     Put(items.size());
-    for (Item& item : items) Put(item);
+    for (auto& item : items) Put(item);
   }
   template <typename Struct>
     requires requires(Struct& value, Packer& packer) { value.Fields(packer); }
@@ -69,12 +73,12 @@ class Unpacker {
     if (bytes.size() == 4 || bytes.size() == 16)
       address = IpAddress({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
   }
-  template <typename Item>
-  void Take(std::vector<Item>& items) {
+  template <StoredList List>
+  void Take(List& items) {
     size_t size = 0;
     Take(size);
     items.resize(std::min<size_t>(size, entry_.numbers_size() + entry_.texts_size()));
-    for (Item& item : items) Take(item);
+    for (auto& item : items) Take(item);
   }
   template <typename Struct>
     requires requires(Struct& value, Unpacker& unpacker) { value.Fields(unpacker); }

@@ -1,21 +1,35 @@
 #include "lib/activity/rhythm.h"
 
 #include <algorithm>
-#include <span>
+#include <array>
 
-#include <absl/container/inlined_vector.h>
+#include <boost/container/static_vector.hpp>
 
 namespace driftgate {
 namespace {
 
 using Tenths = std::chrono::duration<int64_t, std::deci>;
-using Series = absl::InlinedVector<int64_t, 40>;
+constexpr size_t kLongestSeries = 40;
+using Series = boost::container::static_vector<int32_t, kLongestSeries>;
 
 // Connections that begin within this are one check-in.
 constexpr int64_t kMomentTenths = 15;
 constexpr Duration kBrief = std::chrono::seconds(10);
 // Beyond this, tenths of a second would overflow.
 constexpr Duration kLongestSpan = std::chrono::days(3 * 365);
+
+// Each value goes after as many as are smaller. For so few, counting with SIMD beats branching.
+void Sort(Series& series) {
+  std::array<int32_t, kLongestSeries> values;
+  std::fill(std::ranges::copy(series, values.begin()).out, values.end(), INT32_MAX);
+  std::array<uint8_t, kLongestSeries> ties{};
+  for (size_t i = 0; i < series.size(); ++i) {
+    int32_t smaller = 0;
+#pragma GCC unroll 10
+    for (const int32_t other : values) smaller += other < values[i] ? 1 : 0;
+    series[smaller + ties[smaller]++] = values[i];
+  }
+}
 
 int64_t Percentile(const Series& sorted, size_t percent) {
   return sorted[(sorted.size() - 1) * percent / 100];
@@ -24,12 +38,12 @@ int64_t Percentile(const Series& sorted, size_t percent) {
 // The gaps from each burst's start to the next one's. Within a burst, gaps are under `pause`.
 Series GapsBetweenBursts(const Series& gaps, int64_t pause) {
   Series between;
-  int64_t since = 0;
-  for (const int64_t gap : gaps) {
+  int32_t since = 0;
+  for (const int32_t gap : gaps) {
     since += gap;
     if (gap >= pause) between.push_back(std::exchange(since, 0));
   }
-  std::ranges::sort(between);
+  Sort(between);
   return between;
 }
 
@@ -75,7 +89,8 @@ bool Rhythm::Add(const Connection& flow) {
       .bytes_up = static_cast<uint32_t>(std::min<int64_t>(flow.bytes_up, UINT32_MAX)),
       .brief = flow.duration() < kBrief};
   // Logs are in the order in which connections end.
-  auto next = std::ranges::upper_bound(recent_, check_in.tenths, {}, &CheckIn::tenths);
+  auto next = recent_.end();
+  while (next != recent_.begin() && std::prev(next)->tenths > check_in.tenths) --next;
   if ((next != recent_.begin() && check_in.tenths - std::prev(next)->tenths < kMomentTenths) ||
       (next != recent_.end() && next->tenths - check_in.tenths < kMomentTenths))
     return false;
@@ -90,17 +105,19 @@ bool Rhythm::Add(const Connection& flow) {
 
 std::vector<double> Rhythm::Gaps() const {
   std::vector<double> gaps;
+  gaps.reserve(recent_.size());
   for (size_t i = 1; i < recent_.size(); ++i)
     gaps.push_back((recent_[i].tenths - recent_[i - 1].tenths) / 10.0);
   return gaps;
 }
 
 Rhythm::Summary Rhythm::Summarize() const {
+  static_assert(kKept <= kLongestSeries);
   Series gaps;
   Series sizes;
   for (size_t i = 0; i < recent_.size(); ++i) {
     if (i > 0) gaps.push_back(recent_[i].tenths - recent_[i - 1].tenths);
-    sizes.push_back(recent_[i].bytes_up);
+    sizes.push_back(static_cast<int32_t>(std::min<uint32_t>(recent_[i].bytes_up, INT32_MAX)));
   }
   Series sorted = GapsBetweenBursts(gaps, 0);
   Timing timing = TimingOf(sorted);
@@ -108,10 +125,10 @@ Rhythm::Summary Rhythm::Summarize() const {
     Series between = GapsBetweenBursts(gaps, Percentile(sorted, 90) / 5);
     if (const Timing of_bursts = TimingOf(between); of_bursts != Timing::kIrregular) {
       timing = of_bursts;
-      sorted = std::move(between);
+      sorted = between;
     }
   }
-  std::ranges::sort(sizes);
+  Sort(sizes);
   const auto brief = std::ranges::count(recent_, true, &CheckIn::brief);
   return {.timing = timing,
           .gap = Tenths(Percentile(sorted, 50)),

@@ -1,6 +1,7 @@
 // Bounded tables for what is remembered of traffic, and their stored form.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <list>
 #include <map>
@@ -31,12 +32,25 @@ struct StateKey {
   // That in hexadecimal: see v1::Activity.
   std::string Id() const { return fmt::format("{:016x}", Fingerprint()); }
 
-  bool operator==(const StateKey&) const = default;
-  template <typename Hash>
-  friend Hash AbslHashValue(Hash hash, const StateKey& key) {
-    const auto [a, b] = key.client.words();
-    const auto [c, d] = key.server.words();
-    return Hash::combine(std::move(hash), a, b, c, d, key.name ^ (key.port << 8U | key.proto));
+  [[gnu::always_inline]] bool operator==(const StateKey& other) const {
+    return client == other.client && server == other.server && port == other.port &&
+           proto == other.proto && name == other.name;
+  }
+  // For tables. It differs from one process to the next, so that nobody can aim at it.
+  [[gnu::always_inline]] size_t Hash() const {
+    static constexpr char kSeed = 0;
+    const auto seed = reinterpret_cast<uintptr_t>(&kSeed) * 0x9e3779b97f4a7c15;
+    const auto fold = [seed](uint64_t one, uint64_t other) {
+      const auto product = static_cast<__uint128_t>(one ^ seed) * (other + std::rotl(seed, 29));
+      return static_cast<uint64_t>(product ^ product >> 64);
+    };
+    const auto [a, b] = client.words();
+    const auto [c, d] = server.words();
+    return fold(fold(a, b) + name, fold(d, c) ^ (port << 8U | proto));
+  }
+  template <typename State>
+  friend State AbslHashValue(State state, const StateKey& key) {
+    return State::combine(std::move(state), key.Hash());
   }
 };
 
@@ -82,56 +96,75 @@ class StateTable final : StateTables::Table {
   StateTable(const StateTable&) = delete;
 
   // These two count as a use. Get makes the entry if there is none.
-  Value& Get(const StateKey& key) {
-    Value* const found = Find(key);
-    return found != nullptr ? *found : Insert(key).value;
+  [[gnu::flatten]] Value& Get(const StateKey& key) {
+    const Search search{key, key.Hash()};
+    const auto found = index_.find(search);
+    return (found != index_.end() ? Use(*found) : Insert(search)).value;
   }
-  Value* Find(const StateKey& key) {
+  [[gnu::flatten]] Value* Find(const StateKey& key) {
     if (index_.empty()) return nullptr;
-    const auto found = index_.find(key);
-    if (found == index_.end()) return nullptr;
-    const Place entry = *found;
-    const bool was_repeated = std::exchange(entry->repeated, true);
-    repeated_.splice(repeated_.begin(), was_repeated ? repeated_ : once_, entry);
-    entry->changed = true;
-    if (!was_repeated) Trim(repeated_);
-    return &entry->value;
+    const auto found = index_.find(Search{key, key.Hash()});
+    return found == index_.end() ? nullptr : &Use(*found).value;
   }
 
   const Value* Peek(const StateKey& key) const {
-    const auto found = index_.find(key);
+    if (index_.empty()) return nullptr;
+    const auto found = index_.find(Search{key, key.Hash()});
     return found == index_.end() ? nullptr : &(*found)->value;
   }
 
  private:
   struct Entry {
+    explicit Entry(const StateKey& of = {}, size_t its_hash = 0) : key(of), hash(its_hash) {}
+
     StateKey key;
-    Value value{};
+    size_t hash;
     bool repeated = false;
     // Since the last Save. Such entries are at the front of their list.
     bool changed = true;
+    Value value{};
   };
   using Place = std::list<Entry>::iterator;
 
   // Lets the index be searched by key without holding a copy of each.
+  struct Search {
+    const StateKey& key;
+    size_t hash;
+  };
   struct ByKey {
     using is_transparent = void;
-    static const StateKey* Of(const StateKey& key) { return &key; }
-    static const StateKey* Of(Place entry) { return &entry->key; }
-    size_t operator()(const auto& one) const { return absl::Hash<StateKey>()(*Of(one)); }
-    bool operator()(const auto& one, const auto& other) const { return *Of(one) == *Of(other); }
+    size_t operator()(Place entry) const { return entry->hash; }
+    size_t operator()(const Search& search) const { return search.hash; }
+    bool operator()(Place one, Place other) const { return one == other; }
+    bool operator()(Place entry, const Search& search) const { return entry->key == search.key; }
   };
 
-  Entry& Insert(const StateKey& key) {
-    once_.push_front({key});
+  Entry& Use(Place entry) {
+    const bool was_repeated = std::exchange(entry->repeated, true);
+    repeated_.splice(repeated_.begin(), was_repeated ? repeated_ : once_, entry);
+    entry->changed = true;
+    if (!was_repeated) Trim(repeated_);
+    return *entry;
+  }
+
+  // A full table reuses its oldest entry, so that a flood cannot fragment the heap.
+  [[gnu::noinline]] Entry& Insert(const Search& search) {
+    if (once_.size() < half_) {
+      once_.emplace_front(search.key, search.hash);
+    } else {
+      const auto oldest = std::prev(once_.end());
+      index_.erase(oldest);
+      ++evicted_;
+      *oldest = Entry(search.key, search.hash);
+      once_.splice(once_.begin(), once_, oldest);
+    }
     index_.insert(once_.begin());
-    Trim(once_);
     return once_.front();
   }
 
-  void Trim(std::list<Entry>& entries) {
+  [[gnu::noinline]] void Trim(std::list<Entry>& entries) {
     if (entries.size() <= half_) return;
-    index_.erase(entries.back().key);
+    index_.erase(std::prev(entries.end()));
     entries.pop_back();
     ++evicted_;
   }
@@ -153,7 +186,8 @@ class StateTable final : StateTables::Table {
     Entry stored;
     Unpacker unpack(packed);
     unpack(stored.key, stored.repeated, stored.value);
-    if (const auto old = index_.extract(stored.key))
+    stored.hash = stored.key.Hash();
+    if (const auto old = index_.extract(Search{stored.key, stored.hash}))
       (old.value()->repeated ? repeated_ : once_).erase(old.value());
     stored.changed = false;
     std::list<Entry>& entries = stored.repeated ? repeated_ : once_;

@@ -26,11 +26,6 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string_view Trim(std::string_view text) {
-  const absl::string_view trimmed = absl::StripAsciiWhitespace({text.data(), text.size()});
-  return {trimmed.data(), trimmed.size()};
-}
-
 std::string FoldName(std::string_view name) {
   std::string folded;
   for (const char letter : name) {

@@ -36,7 +36,7 @@ class CaptureSource final : public FlowSource {
   CaptureSource(PacketReader reader, std::shared_ptr<OpenFlows> open, const FeatureSet& features,
                 const CaptureOptions& options, ReadReport& report)
       : open_(std::move(open)),
-        blocks_(std::move(reader), open_->inspector, options.read_ahead),
+        blocks_(std::move(reader), open_->inspector, options.lanes),
         features_(features),
         schema_(features.Schema()),
         more_follow_(options.more_follow),

@@ -13,6 +13,7 @@
 
 namespace driftgate {
 
+class Lanes;
 // What is still open at the end of a capture file.
 struct OpenFlows;
 
@@ -30,9 +31,9 @@ struct CaptureOptions {
   MeterOptions meter;
   // Whether batches also get the names in the packets, each before the flow that it names.
   bool sightings = false;
-  // Whether a file is read on another thread, which must then never wait long. Neither flows and
-  // names nor their order depend on it.
-  bool read_ahead = false;
+  // If not null, they read a file ahead, which must then never wait long. Neither flows and names
+  // nor their order depend on it.
+  Lanes* lanes = nullptr;
   // For a ring of files: where each finds the flows that the one before left open. They go on
   // unless the file begins before that one ended.
   std::shared_ptr<OpenFlows>* ring = nullptr;

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "lib/capture/capture_source.h"
+#include "lib/capture/fanout.h"
 #include "lib/capture/inspector.h"
 #include "lib/capture/live_interface.h"
 #include "lib/capture/meter.h"
@@ -11,9 +12,16 @@ namespace {
 
 class InterfaceSource final : public LiveSource {
  public:
-  InterfaceSource(std::string name, InterfaceOptions interface, const FeatureSet& features,
-                  const CaptureOptions& options, ReadReport& report)
+  // Its part in a fanout, if `group` is not null.
+  struct Share {
+    std::shared_ptr<FanoutGroup> group;
+    bool is_first = true;
+  };
+
+  InterfaceSource(std::string name, InterfaceOptions interface, Share share,
+                  const FeatureSet& features, const CaptureOptions& options, ReadReport& report)
       : name_(std::move(name)),
+        share_(std::move(share)),
         interface_(std::move(interface)),
         features_(features),
         inspector_(options.sightings),
@@ -22,6 +30,7 @@ class InterfaceSource final : public LiveSource {
 
   absl::Status Open() {
     ASSIGN_OR_RETURN(auto live, LiveInterface::Open(name_, interface_));
+    if (share_.group) RETURN_IF_ERROR(live->Join(*share_.group, share_.is_first));
     open_.emplace(Capture{live, PacketReader(live)});
     return absl::OkStatus();
   }
@@ -132,6 +141,7 @@ class InterfaceSource final : public LiveSource {
   // Nothing while the interface is gone, and once it is drained.
   std::optional<Capture> open_;
   const std::string name_;
+  const Share share_;
   const InterfaceOptions interface_;
   const FeatureSet& features_;
   PacketInspector inspector_;
@@ -151,9 +161,18 @@ absl::StatusOr<std::unique_ptr<LiveSource>> OpenInterface(const std::string& nam
                                                           const FeatureSet& features,
                                                           const CaptureOptions& options,
                                                           ReadReport& report) {
-  auto source = std::make_unique<InterfaceSource>(name, interface, features, options, report);
-  RETURN_IF_ERROR(source->Open());
-  return source;
+  InterfaceSource::Share share;
+  CaptureOptions each = options;
+  each.meter.max_flows = std::max(options.meter.max_flows / interface.workers, 1);
+  const auto open = [&](ReadReport& own) -> absl::StatusOr<std::unique_ptr<LiveSource>> {
+    auto source = std::make_unique<InterfaceSource>(name, interface, share, features, each, own);
+    share.is_first = false;
+    RETURN_IF_ERROR(source->Open());
+    return source;
+  };
+  if (interface.workers == 1) return open(report);
+  share.group = std::make_shared<FanoutGroup>();
+  return OpenFanout(interface.workers, open, features.Schema(), report);
 }
 
 }  // namespace driftgate

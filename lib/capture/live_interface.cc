@@ -1,11 +1,12 @@
 #include "lib/capture/live_interface.h"
 
+#include <linux/if_packet.h>
 #include <net/if.h>
-#include <netpacket/packet.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 
 #include <array>
+#include <system_error>
 
 #include <pcap/pcap.h>
 
@@ -81,8 +82,40 @@ absl::StatusOr<std::shared_ptr<LiveInterface>> LiveInterface::Open(
   return live;
 }
 
+// The kernel picks the id, since a group of Suricata's or Zeek's with the same one would give us
+// some of their packets. Fragments are put together first, as only the first has the ports.
+absl::Status FanoutGroup::Join(int socket) {
+  const std::lock_guard lock(mutex_);
+  const uint32_t mode =
+      PACKET_FANOUT_HASH | PACKET_FANOUT_FLAG_DEFRAG | (id_ ? 0 : PACKET_FANOUT_FLAG_UNIQUEID);
+  uint32_t group = mode << 16U | id_.value_or(0);
+  socklen_t size = sizeof group;
+  if (setsockopt(socket, SOL_PACKET, PACKET_FANOUT, &group, size) != 0 ||
+      getsockopt(socket, SOL_PACKET, PACKET_FANOUT, &group, &size) != 0) {
+    return FailedPrecondition("cannot share its packets among capture.workers: {}",
+                              std::generic_category().message(errno));
+  }
+  id_ = static_cast<uint16_t>(group);
+  return absl::OkStatus();
+}
+
+absl::Status LiveInterface::Join(FanoutGroup& group, bool first) {
+  RETURN_IF_ERROR(group.Join(pcap_fileno(handle_.get())));
+  counts_card_drops_ = first;
+  if (!first) copies_until_ = WallTime();
+  return absl::OkStatus();
+}
+
 bool LiveInterface::Next(RawFrame& frame, absl::Status& error) {
-  return NextFromLibpcap(handle_.get(), frame, error);
+  while (NextFromLibpcap(handle_.get(), frame, error)) {
+    if (!copies_until_) return true;
+    const Time time(std::chrono::seconds(frame.epoch_seconds) + Duration(frame.microseconds));
+    // Any earlier, and the clock has been set back.
+    if (time < *copies_until_ && *copies_until_ - time < std::chrono::seconds(1)) continue;
+    copies_until_.reset();
+    return true;
+  }
+  return false;
 }
 
 void LiveInterface::Await(Duration wait) {
@@ -135,7 +168,7 @@ void LiveInterface::CountDrops(ReasonCounts& skipped) {
       skipped.Add(reason);
   };
   count("kernel_drop", counts.ps_drop, kernel_drops_);
-  count("interface_drop", counts.ps_ifdrop, card_drops_);
+  if (counts_card_drops_) count("interface_drop", counts.ps_ifdrop, card_drops_);
 }
 
 }  // namespace driftgate

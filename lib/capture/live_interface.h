@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -11,6 +13,17 @@
 
 namespace driftgate {
 
+// Captures of one interface among which the kernel shares the packets. Both directions of a flow go
+// to the same one. Thread-safe.
+class FanoutGroup {
+ public:
+  absl::Status Join(int socket);
+
+ private:
+  std::mutex mutex_;
+  std::optional<uint16_t> id_;
+};
+
 // The frames of a network interface, or with the name `any` of all of them. Not thread-safe.
 class LiveInterface final : public FrameReader {
  public:
@@ -19,6 +32,9 @@ class LiveInterface final : public FrameReader {
 
   static absl::StatusOr<std::shared_ptr<LiveInterface>> Open(const std::string& name,
                                                              const InterfaceOptions& options);
+
+  // From now on it gets only its share of the packets. The group's `first` counts the card's drops.
+  absl::Status Join(FanoutGroup& group, bool first);
 
   // Never waits.
   bool Next(RawFrame& frame, absl::Status& error) override;
@@ -46,6 +62,9 @@ class LiveInterface final : public FrameReader {
   // For `any`: when the interfaces were last listed, and their indexes.
   Time listed_at_;
   std::set<unsigned> listed_;
+  // Until it joined a group, it got copies of the others' packets.
+  std::optional<Time> copies_until_;
+  bool counts_card_drops_ = true;
   uint32_t kernel_drops_ = 0;
   uint32_t card_drops_ = 0;
 };

@@ -27,6 +27,8 @@ struct InterfaceOptions {
   bool promiscuous = true;
   // What the kernel holds while the reader is busy.
   int buffer_megabytes = 32;
+  // The kernel deals the flows out to so many threads, each with a buffer and a meter of its own.
+  int workers = 1;
 };
 
 // Refuses a filter that no Ethernet interface would take.

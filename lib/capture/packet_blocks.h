@@ -1,12 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
-#include <mutex>
+#include <optional>
 #include <span>
-#include <thread>
 #include <vector>
 
+#include "lib/base/read_ahead.h"
 #include "lib/capture/inspector.h"
 
 namespace driftgate {
@@ -25,9 +24,9 @@ struct PacketBlock {
 // The packets of a file, a block at a time and without their bytes. For one caller.
 class PacketBlocks {
  public:
-  // With `read_ahead`, a thread of its own reads and decodes while the caller meters. The
-  // caller must leave `inspector` alone until ended().
-  PacketBlocks(PacketReader reader, PacketInspector& inspector, bool read_ahead);
+  // `lanes`, unless null, read and decode while the caller meters. The caller must leave
+  // `inspector` alone until ended().
+  PacketBlocks(PacketReader reader, PacketInspector& inspector, Lanes* lanes);
 
   // The next block, which lasts until the next call and may be empty. Adds to `report` what was
   // skipped among its packets. There must be one: see ended().
@@ -45,22 +44,14 @@ class PacketBlocks {
     bool is_last = false;
   };
 
-  void Fill(Block& block);
-  void FillAhead(const std::stop_token& stop);
-  Block& AwaitFilled();
+  Block& Fill(Block& block, size_t frames);
 
   PacketReader reader_;
   PacketInspector& inspector_;
-  // A ring.
-  std::vector<Block> blocks_;
   bool ended_ = false;
-
-  std::mutex mutex_;
-  std::condition_variable_any changed_;
-  size_t filled_ = 0;
-  // The caller may still be using the last one taken.
-  size_t taken_ = 0;
-  std::jthread thread_;
+  Block lone_block_;
+  // Last, as it uses the rest.
+  std::optional<ReadAhead<Block>> ahead_;
 };
 
 }  // namespace driftgate

@@ -14,6 +14,8 @@ std::vector<Setting> DescribeSources(Settings& s) {
        "Whether to take frames that are addressed to other hosts."},
       {"capture.buffer_megabytes", Whole(sources.capture.buffer_megabytes, 1, 2047),
        "What the kernel holds for each interface before it drops packets."},
+      {"capture.workers", Whole(sources.capture.workers, 1, 64),
+       "Threads among which the kernel shares each interface's flows, each with such a buffer."},
 
       {"follow.paths", Texts(sources.follow_paths),
        "Logs or folders of logs to read as they grow, such as Zeek's conn.log or Suricata's "

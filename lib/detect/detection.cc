@@ -54,8 +54,10 @@ Detection::Detection(DetectionOptions options)
       activities_(tables_, options_.max_activities),
       reasons_(tables_, "reasons", options_.max_activities / 4),
       watch_(tables_, options_.max_activities / 2) {
-  for (const Kind& kind : Kinds())
-    detectors_.push_back(kind.make({options_, home_, activities_, tables_}));
+  for (const Kind& kind : Kinds()) {
+    if (options_.only_kind.empty() || options_.only_kind == kind.name)
+      detectors_.emplace_back(&kind, kind.make({options_, home_, activities_, tables_}));
+  }
 }
 
 void Detection::Observe(const FlowBatch& batch, const BatchHooks& hooks,
@@ -95,9 +97,9 @@ const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHoo
   if (accuser) {
     static const Kind* const by_model = FindKind(kModelKind).value();
     static const Kind* const by_analyst = FindKind(kAnswerKind).value();
-    for (size_t i = 0; i < detectors_.size(); ++i) {
-      if (std::optional<Finding> finding = detectors_[i]->OnAccusal(seen, *accuser))
-        Take(Kinds()[i], *std::move(finding), judged);
+    for (const auto& [kind, detector] : detectors_) {
+      if (std::optional<Finding> finding = detector->OnAccusal(seen, *accuser))
+        Take(*kind, *std::move(finding), judged);
     }
     if (reason == nullptr) reason = accuser == Accuser::kAnalyst ? by_analyst : by_model;
   }
@@ -107,12 +109,12 @@ const Kind* Detection::OnFlow(const FlowBatch& batch, size_t row, const BatchHoo
 
 const Kind* Detection::RunBehaviours(Judged& flow) {
   bool is_of_activity = false;
-  for (size_t i = 0; i < detectors_.size(); ++i) {
-    std::optional<Finding> finding = detectors_[i]->OnFlow(flow.seen);
+  for (const auto& [kind, detector] : detectors_) {
+    std::optional<Finding> finding = detector->OnFlow(flow.seen);
     if (!finding) continue;
     const bool keyed_by_activity = finding->key == flow.seen.key;
-    Take(Kinds()[i], *std::move(finding), flow);
-    if (flow.kind == &Kinds()[i]) is_of_activity = keyed_by_activity;
+    Take(*kind, *std::move(finding), flow);
+    if (flow.kind == kind) is_of_activity = keyed_by_activity;
   }
   if (flow.severity >= v1::SEVERITY_MEDIUM) {
     if (is_of_activity) reasons_.Get(flow.seen.key).kind = flow.kind->signature_id;
@@ -125,7 +127,7 @@ const Kind* Detection::RunBehaviours(Judged& flow) {
   return kind == Kinds().end() ? nullptr : &*kind;
 }
 
-void Detection::Take(const Kind& kind, Finding finding, Judged& flow) {
+void Detection::Take(const Kind& kind, Finding&& finding, Judged& flow) {
   if (flow.benign && !kind.outranks_answers) return;
   finding.activity = flow.seen.key;
   Excuse(kind, flow.seen.flow, options_, finding);
@@ -150,9 +152,9 @@ void Detection::OnSighting(const Sighting& sighting, const BatchHooks& hooks) {
     activities_.Add(*name);
     if (name->client.empty()) return;
   }
-  for (size_t i = 0; i < detectors_.size(); ++i) {
+  for (const auto& [kind, detector] : detectors_) {
     std::optional<Finding> finding =
-        name != nullptr ? OnName(*detectors_[i], *name) : detectors_[i]->OnSignature(*alert);
+        name != nullptr ? OnName(*detector, *name) : detector->OnSignature(*alert);
     if (!finding) continue;
     const FlowRecord record =
         name == nullptr
@@ -161,16 +163,15 @@ void Detection::OnSighting(const Sighting& sighting, const BatchHooks& hooks) {
                          .dest_ip = finding->peer.empty() ? name->resolver : finding->peer,
                          .dest_port = finding->port,
                          .start = name->time};
-    const Kind& kind = Kinds()[i];
-    if (hooks.is_suppressed && hooks.is_suppressed(kind, record)) continue;
-    if (v1::Alert* example = Report(kind, *std::move(finding), *record.event_time()))
+    if (hooks.is_suppressed && hooks.is_suppressed(*kind, record)) continue;
+    if (v1::Alert* example = Report(*kind, *std::move(finding), *record.event_time()))
       RecordToProto(record, *example->mutable_flow());
   }
 }
 
-v1::Alert* Detection::Report(const Kind& kind, Finding finding, Time time) {
+v1::Alert* Detection::Report(const Kind& kind, Finding&& finding, Time time) {
   const auto [latest, is_first] =
-      latest_.try_emplace({&kind, finding.host, finding.key}, waiting_.size());
+      latest_.try_emplace(FindingKey{&kind, finding.host, finding.key}, waiting_.size());
   if (!is_first) {
     Waiting& last = waiting_[latest->second];
     if (last.finding.severity == finding.severity &&

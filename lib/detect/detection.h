@@ -78,6 +78,19 @@ class Detection {
     v1::Alert example;
   };
 
+  struct FindingKey {
+    struct Hash {
+      size_t operator()(const FindingKey& of) const {
+        return StateKey{.client = of.host, .name = of.key.Hash() + of.kind->signature_id}.Hash();
+      }
+    };
+    bool operator==(const FindingKey&) const = default;
+
+    const Kind* kind;
+    IpAddress host;
+    StateKey key;
+  };
+
   // The finding that an activity's flows are part of.
   struct Reason {
     void Fields(auto& field) { field(kind); }
@@ -102,10 +115,10 @@ class Detection {
   const Kind* OnFlow(const FlowBatch& batch, size_t row, const BatchHooks& hooks);
   // Why the behaviours alone would have the flow alert, or null.
   const Kind* RunBehaviours(Judged& flow);
-  void Take(const Kind& kind, Finding finding, Judged& flow);
+  void Take(const Kind& kind, Finding&& finding, Judged& flow);
   void OnSighting(const Sighting& sighting, const BatchHooks& hooks);
   // Returns the report's example if it has yet to be filled in.
-  v1::Alert* Report(const Kind& kind, Finding finding, Time time);
+  v1::Alert* Report(const Kind& kind, Finding&& finding, Time time);
 
   DetectionOptions options_;
   const HomeNetworks home_;
@@ -114,14 +127,14 @@ class Detection {
   StateTable<Reason> reasons_;
   ActivityWatch watch_;
   std::vector<uint64_t> batch_activities_;
-  // One for each of Kinds().
-  std::vector<std::unique_ptr<Detector>> detectors_;
+  // In the order of Kinds().
+  std::vector<std::pair<const Kind*, std::unique_ptr<Detector>>> detectors_;
 
   HourTally* tally_ = nullptr;
 
   std::vector<Waiting> waiting_;
   // Each finding's last place in `waiting_`.
-  absl::flat_hash_map<std::tuple<const Kind*, IpAddress, StateKey>, size_t> latest_;
+  absl::flat_hash_map<FindingKey, size_t, FindingKey::Hash> latest_;
   // By Direction.
   std::array<int64_t, 4> flows_{};
   int64_t suppressed_flows_ = 0;

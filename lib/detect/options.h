@@ -19,6 +19,8 @@ struct DetectionOptions {
   std::vector<std::string> home;
   // The most activities that are remembered. Every other table is sized in proportion.
   int max_activities = 1 << 18;
+  // No setting. If it is not empty, no other kind of finding is looked for.
+  std::string only_kind;
   // The files that `directory` is to be read from, if any.
   std::string assets_path;
   std::string owners_path;

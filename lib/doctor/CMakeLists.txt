@@ -1,3 +1,3 @@
 driftgate_library(doctor
   USES driftgate_detect driftgate_ingest)
-driftgate_optimise(1 driftgate_doctor)
+driftgate_optimise_less(driftgate_doctor)

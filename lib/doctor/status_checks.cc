@@ -45,8 +45,11 @@ void CheckFleetStatus(const v1::DaemonStatus& status, const Vitals& vitals, Prob
                         fmt::format("The fleet's link is broken: {}.", fleet.problem()),
                         "Check that NATS and the coordinator run, and the settings under [nats].");
   }
+  constexpr int kMostNamed = 10;
+  int faults = 0;
   for (const v1::SensorStatus& sensor : fleet.sensors()) {
     const auto add = [&](const std::string& what) {
+      if (++faults > kMostNamed) return;
       problems.Add(
           cause::kFailingFleet, sensor.name(),
           fmt::format("The sensor {} {}{}", sensor.name(), what, what.ends_with('.') ? "" : "."),
@@ -61,6 +64,9 @@ void CheckFleetStatus(const v1::DaemonStatus& status, const Vitals& vitals, Prob
     if (!sensor.in_contact() && vitals.uptime >= kFleetGrace) add("is out of contact");
     if (!sensor.report().problem().empty()) add("reports: " + sensor.report().problem());
   }
+  if (faults <= kMostNamed) return;
+  problems.Add(cause::kFailingFleet, "", fmt::format("The sensors have {} faults in all.", faults),
+               "`driftgate status --all-sensors` lists them.");
 }
 
 void CheckForSources(const v1::DaemonStatus& status, const Vitals& vitals, Problems& problems) {

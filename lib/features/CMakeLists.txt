@@ -1,3 +1,3 @@
 driftgate_library(features
   USES driftgate_runtime)
-driftgate_optimise(1 driftgate_features)
+driftgate_optimise_less(driftgate_features)

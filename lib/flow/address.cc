@@ -75,14 +75,11 @@ std::optional<Network> Network::Parse(std::string_view text) {
   return Network(*base, bits - mapping_bits);
 }
 
-bool Network::Contains(const IpAddress& address) const {
-  const auto ours = base_.bytes();
-  const auto theirs = address.bytes();
-  if (ours.size() != theirs.size()) return false;
-  const size_t whole = prefix_bits_ / 8;
-  const size_t rest = prefix_bits_ % 8;
-  return std::ranges::equal(ours.first(whole), theirs.first(whole)) &&
-         (rest == 0 || (ours[whole] ^ theirs[whole]) >> (8 - rest) == 0);
+Network::Network(const IpAddress& base, size_t prefix_bits)
+    : base_(base), prefix_bits_(prefix_bits) {
+  std::array<uint8_t, 16> mask{};
+  for (size_t bit = 0; bit < prefix_bits; ++bit) mask[bit / 8] |= 0x80 >> bit % 8;
+  mask_ = std::bit_cast<decltype(mask_)>(mask);
 }
 
 }  // namespace driftgate

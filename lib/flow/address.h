@@ -40,6 +40,11 @@ class IpAddress {
   std::string ToString() const;
 
   auto operator<=>(const IpAddress&) const = default;
+  bool operator==(const IpAddress& other) const {
+    const auto [a, b] = words();
+    const auto [c, d] = other.words();
+    return ((a ^ c) | (b ^ d) | (size_ ^ other.size_)) == 0;
+  }
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const IpAddress& address) {
     return Hash::combine(std::move(hash), address.bytes_, address.size_);
@@ -64,16 +69,23 @@ class Network {
   // "10.0.0.0/8", "2001:db8::/32", or one address.
   static std::optional<Network> Parse(std::string_view text);
 
-  bool Contains(const IpAddress& address) const;
+  bool Contains(const IpAddress& address) const {
+    const auto [a, b] = base_.words();
+    const auto [c, d] = address.words();
+    return (((a ^ c) & mask_[0]) | ((b ^ d) & mask_[1])) == 0 &&
+           base_.bytes().size() == address.bytes().size();
+  }
   // As it was given: its bits after the prefix need not be zero.
   const IpAddress& base() const { return base_; }
   size_t prefix_bits() const { return prefix_bits_; }
 
  private:
-  Network(const IpAddress& base, size_t prefix_bits) : base_(base), prefix_bits_(prefix_bits) {}
+  Network(const IpAddress& base, size_t prefix_bits);
 
   IpAddress base_;
   size_t prefix_bits_;
+  // As IpAddress::words has them.
+  std::array<uint64_t, 2> mask_;
 };
 
 }  // namespace driftgate

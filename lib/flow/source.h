@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -40,6 +41,15 @@ class ReasonCounts {
 
 // What reading left out or mended, summed over all inputs.
 struct ReadReport {
+  // Moves here the counts of `other`, and those of its warnings that are new.
+  void TakeAll(ReadReport& other) {
+    skipped.TakeAll(other.skipped);
+    adjusted.TakeAll(other.adjusted);
+    for (std::string& warning : std::exchange(other.warnings, {})) {
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(std::move(warning));
+    }
+  }
+
   // Rows or packets that are in no flow.
   ReasonCounts skipped;
   // Values that were replaced, and flows that were cut short, by a stated rule.

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/str_cat.h>
 
 #include "lib/flow/batch.h"
 #include "lib/flow/community_id.h"
@@ -18,7 +19,9 @@ std::optional<FlowId> FlowId::Parse(std::string_view text) {
   return id;
 }
 
-std::string FlowId::ToString() const { return fmt::format("{}-{}", run, number); }
+std::string FlowId::ToString() const {
+  return absl::StrCat(absl::string_view(run.data(), run.size()), "-", number);
+}
 
 const internal::Sample& SampleOf(const internal::Window& window, internal::SampleKind kind) {
   for (const internal::Sample& sample : window.samples()) {

@@ -11,6 +11,8 @@
 
 namespace driftgate {
 
+class Lanes;
+
 struct InputOptions {
   // Recognised from each file's content if empty.
   std::string format;
@@ -20,8 +22,10 @@ struct InputOptions {
   std::string default_features = "packets.v1";
   // What Suricata and Argus count of each packet before its IP header, VLAN tags aside.
   int link_header_bytes = 14;
-  // Whether a capture file is decoded on a thread of its own. No flow depends on it.
-  bool read_ahead = false;
+  // If not null, they decode captures and logs ahead of the reader. No flow depends on it.
+  Lanes* lanes = nullptr;
+  // If not, a reader may leave the flows' features unset.
+  bool needs_features = true;
   // Whether batches also get the names and the signature alerts that the input has.
   bool sightings = false;
   CsvOptions csv;

@@ -11,20 +11,14 @@ namespace {
 class LineSource final : public FlowSource {
  public:
   LineSource(ByteStream& stream, std::unique_ptr<LineParser> parser)
-      : stream_(stream),
-        parser_(std::move(parser)),
-        // Lines that all end in a bare carriage return are still lines.
-        ending_(stream.head().find('\n') == std::string_view::npos ? '\r' : '\n') {}
+      : stream_(stream), parser_(std::move(parser)), ending_(LineEndingOf(stream.head())) {}
 
   const v1::FeatureSchema& schema() const override { return parser_->schema(); }
 
   absl::Status Read(FlowBatch& batch, size_t limit) override {
     while (!batch.full(limit)) {
       std::optional<RawLine> line = parser_->FirstRecordOf(unread_, ending_);
-      if ((line ? line->text : unread_).size() > kMaxLogLineBytes) {
-        return InvalidArgument("line {} is over the limit of {} bytes", lines_ + 1,
-                               kMaxLogLineBytes);
-      }
+      if ((line ? line->text : unread_).size() > kMaxLogLineBytes) return LineTooLong(lines_ + 1);
       if (!line && Refill()) continue;
       // The last line of a damaged file may be cut anywhere, so it is not used.
       if (!line && (unread_.empty() || !stream_.status().ok())) {
@@ -59,6 +53,10 @@ class LineSource final : public FlowSource {
 };
 
 }  // namespace
+
+absl::Status LineTooLong(int64_t number) {
+  return InvalidArgument("line {} is over the limit of {} bytes", number, kMaxLogLineBytes);
+}
 
 std::string_view LineContent(std::string_view line) {
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());

@@ -45,6 +45,13 @@ struct RawLine {
 // them, so that its last value is not taken for whole.
 std::optional<RawLine> FirstLineOf(std::string_view text, char ending = '\n');
 
+// Lines that all end in a bare carriage return are still lines.
+inline char LineEndingOf(std::string_view head) {
+  return head.find('\n') == std::string_view::npos ? '\r' : '\n';
+}
+
+absl::Status LineTooLong(int64_t number);
+
 // Turns the lines of one file into flows and sightings. Not thread-safe.
 class LineParser {
  public:
@@ -79,6 +86,15 @@ class LineParser {
   virtual bool saves_what_it_holds() const { return true; }
   // Lets a new parser go on from where the one that gave `state` stood.
   virtual void Resume(std::string_view /*state*/) {}
+
+  // Whether other parsers may read lines ahead of this one; see RowReporter::Defer. They add at
+  // most one record for a line.
+  virtual bool can_run_ahead() const { return false; }
+  // The part of State that says how lines are laid out. Resume takes it too.
+  virtual std::string Layout() const { return {}; }
+  // Stands in for Parse, for a line that another parser has read: it does all but add the line's
+  // record. `flow` is null if that is no flow. False if the line must be parsed after all.
+  virtual bool Admit(const FlowRecord* /*flow*/, FlowBatch& /*batch*/) { return false; }
 };
 
 // Without a byte-order mark or a line ending. Empty for a blank line.

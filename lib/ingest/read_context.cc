@@ -40,17 +40,29 @@ void RowReporter::AdjustIn(std::string_view reason, std::string_view column) {
   columns->second.Add(column);
 }
 
+RowReporter::LabelWord RowReporter::ReadLabelWord(std::string_view text) {
+  const v1::Label label = ParseLabel(text, context_.options.csv.benign_label);
+  LabelWord word{std::string(text), label, label == v1::LABEL_ATTACK && !SaysAttack(text)};
+  if (label_words_.size() < kLabelValuesKept) {
+    label_words_.push_back(word);
+    auto& seen = context_.report.label_values;
+    if (!Defer() && seen.size() < kLabelValuesKept) seen.emplace(text);
+  }
+  return word;
+}
+
 void RowReporter::Label(std::string_view label, std::string_view family, FlowRecord& record) {
   label = label.substr(0, kMaxTextBytes);
-  record.label = ParseLabel(label, context_.options.csv.benign_label);
-  record.family = (IsMissing(family) ? label : family).substr(0, kMaxTextBytes);
-  auto& seen = context_.report.label_values;
-  if (seen.size() < kLabelValuesKept && !seen.contains(label)) seen.emplace(label);
-  if (record.label == v1::LABEL_ATTACK && !SaysAttack(label)) {
-    const auto& words = context_.attack_words.counts();
-    context_.attack_words.Add(words.size() < kAttackWordsKept || words.contains(label) ? label
-                                                                                       : "...");
-  }
+  const auto known = std::ranges::find(label_words_, label, &LabelWord::text);
+  std::optional<LabelWord> other;
+  const LabelWord& word =
+      known != label_words_.end() ? *known : other.emplace(ReadLabelWord(label));
+  record.label = word.label;
+  record.family = (family.empty() || IsMissing(family) ? label : family).substr(0, kMaxTextBytes);
+  if (!word.is_guessed_attack || Defer()) return;
+  const auto& words = context_.attack_words.counts();
+  context_.attack_words.Add(words.size() < kAttackWordsKept || words.contains(label) ? label
+                                                                                     : "...");
 }
 
 void AssignText(std::string_view cell, std::string& text) {

@@ -1,3 +1,3 @@
 driftgate_library(registry
   USES driftgate_history)
-driftgate_optimise(1 driftgate_registry)
+driftgate_optimise_less(driftgate_registry)

@@ -139,6 +139,14 @@ void Sensor::Record(const FlowBatch& batch, const Deployment& models, const Batc
   changed_.notify_all();
 }
 
+std::vector<internal::Report> Sensor::FindIn(const FlowBatch& batch, Time now) {
+  BatchVerdicts verdicts;
+  verdicts.scores.Compute({}, batch.features());
+  const std::lock_guard lock(mutex_);
+  judge_.Add(batch, nullptr, verdicts.scores.incumbent, {run_, 1}, now, verdicts.reasons);
+  return judge_.detection().TakeReports();
+}
+
 bool Sensor::Recall(uint64_t retry_key, BatchVerdicts& verdicts) {
   if (const auto seen = recent_.find(retry_key); seen != recent_.end()) {
     verdicts = seen->second;

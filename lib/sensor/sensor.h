@@ -89,6 +89,9 @@ class Sensor {
   void Record(const FlowBatch& batch, const Deployment& models, const BatchOrigin& origin, Time now,
               BatchVerdicts& verdicts);
 
+  // For flows that other sensors have counted: what is found in them, with no window or checkpoint.
+  std::vector<internal::Report> FindIn(const FlowBatch& batch, Time now);
+
   // Closes the open window if it has reached its greatest age.
   void Tick(Time now);
 

@@ -152,6 +152,33 @@ TEST_F(InterfaceTest, AnyMakesEveryInterfacePromiscuousWhileItIsOpen) {
   EXPECT_FALSE(promiscuous("early"));
 }
 
+TEST_F(InterfaceTest, WorkersShareTheFlowsAndEachSeesBothDirectionsOnce) {
+  constexpr int kClients = 200;
+  ASSERT_OK(Open({.buffer_megabytes = 8, .workers = 4}));
+  for (int i = 0; i < kClients; ++i) {
+    LoopbackSocket client(3000 + i);
+    client.Send(2000, "question");
+    server_->Send(3000 + i, "answer");
+  }
+  source_->Drain();
+  Poll({});
+  ASSERT_EQ(batch_.size(), kClients);
+  for (size_t row = 0; row < batch_.size(); ++row) {
+    const FlowRecord& flow = batch_.record(row);
+    EXPECT_EQ(std::tuple(flow.dest_port, flow.packets_fwd, flow.packets_bwd),
+              std::tuple(2000, 1, 1));
+  }
+}
+
+TEST_F(InterfaceTest, WorkersFailWhileTheInterfaceIsDown) {
+  ASSERT_OK(Open({.buffer_megabytes = 1, .workers = 2}));
+  ASSERT_TRUE(Ip("link set lo down"));
+  absl::Status status;
+  for (int i = 0; i < 600 && status.ok(); ++i)
+    status = source_->Poll(batch_, SIZE_MAX, std::chrono::milliseconds(50), WallTime());
+  EXPECT_THAT(status, FailsWith("is down"));
+}
+
 TEST_F(InterfaceTest, NamesWhatIsWrongWithTheInterfaceOrTheFilter) {
   EXPECT_THAT(Open({}, "absent0"), FailsWith("no such interface"));
   EXPECT_THAT(Open({.filter = "port and"}), FailsWith("capture.filter 'port and'"));

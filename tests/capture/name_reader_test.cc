@@ -1,6 +1,7 @@
 #include "lib/capture/name_reader.h"
 
 #include "tests/capture/frames.h"
+#include "tests/support/lanes.h"
 #include "tests/support/testing.h"
 
 namespace driftgate {
@@ -122,17 +123,17 @@ TEST(CapturedNames, ComeBeforeTheirFlowsWhateverTheBatchesAndThreads) {
     frames.push_back({at, IpPacket(i, 1000 + i, 80, kAck | kRst,
                                    "GET / HTTP/1.1\r\nHost: web" + label + "\r\n\r\n")});
   }
-  const auto events = [&](size_t limit, bool read_ahead) {
+  const auto events = [&](size_t limit, Lanes* lanes) {
     ReadReport report;
     const auto source = OpenCapture(ReadingOfText(PcapOf(frames)), FeatureSets().front(),
-                                    {.sightings = true, .read_ahead = read_ahead}, report);
+                                    {.sightings = true, .lanes = lanes}, report);
     return EventsOf(**source, limit);
   };
-  const std::vector<std::string> whole = events(SIZE_MAX, false);
+  const std::vector<std::string> whole = events(SIZE_MAX, nullptr);
   ASSERT_EQ(whole.size(), 4 * 1500);
   EXPECT_LT(std::ranges::find(whole, "web700"), std::ranges::find(whole, "1700>80 1/0"));
-  EXPECT_TRUE(events(1, false) == whole);
-  EXPECT_TRUE(events(100, true) == whole);
+  EXPECT_TRUE(events(1, nullptr) == whole);
+  BesideLanes(3, [&](Lanes& lanes) { EXPECT_TRUE(events(100, &lanes) == whole); });
 }
 
 }  // namespace

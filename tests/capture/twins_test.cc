@@ -4,6 +4,7 @@
 
 #include "lib/capture/meter.h"
 #include "lib/capture/packet_blocks.h"
+#include "tests/support/lanes.h"
 #include "tests/support/mutation.h"
 #include "tests/support/testing.h"
 
@@ -82,12 +83,15 @@ PacketReader ReaderOfPieces(std::string_view file) {
 
 void ExpectToReadAsLibpcap(const std::string& file, bool read_ahead) {
   PacketInspector inspector(/*reads_names=*/false);
-  PacketBlocks blocks(ReaderOfPieces(file), inspector, read_ahead);
+  Lanes lanes(3);
+  PacketBlocks blocks(ReaderOfPieces(file), inspector, read_ahead ? &lanes : nullptr);
   Reading ours;
-  while (!blocks.ended()) {
-    for (const Packet& packet : blocks.Next(ours.report).packets)
-      ours.packets.push_back(Summary(packet));
-  }
+  lanes.RunBeside([&] {
+    while (!blocks.ended()) {
+      for (const Packet& packet : blocks.Next(ours.report).packets)
+        ours.packets.push_back(Summary(packet));
+    }
+  });
   const Reading theirs = DecodeByLibpcap(file);
   EXPECT_TRUE(ours.packets == theirs.packets);
   EXPECT_EQ(ours.report.skipped.counts(), theirs.report.skipped.counts());
@@ -114,10 +118,12 @@ TEST(PacketBlocks, CanBeLeftBeforeTheEndWhileReadingAhead) {
   Random random(1, "captures");
   const std::string file = RandomCapture(0xa1b2c3d4, 20'000, random);
   PacketInspector inspector(/*reads_names=*/true);
-  PacketBlocks blocks(ReaderOfPieces(file), inspector, /*read_ahead=*/true);
-  ReadReport report;
-  EXPECT_FALSE(blocks.Next(report).packets.empty());
-  EXPECT_FALSE(blocks.ended());
+  BesideLanes(3, [&](Lanes& lanes) {
+    PacketBlocks blocks(ReaderOfPieces(file), inspector, &lanes);
+    ReadReport report;
+    for (int block = 0; block < 3; ++block) EXPECT_FALSE(blocks.Next(report).packets.empty());
+    EXPECT_FALSE(blocks.ended());
+  });
 }
 
 TEST(Twins, TheMetersTableTellsTuplesApartAsAnOrderedMapDoes) {

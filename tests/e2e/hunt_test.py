@@ -43,6 +43,16 @@ class RealTrafficTest(Case):
         for kind in ("beacon", "long-connection"):
             self.assertIn("73.54.23.243", [each["peer"] for each in findings(result, kind)])
 
+    def test_verdicts_and_incidents_are_the_same_on_any_number_of_cores(self):
+        for name in ("site.conn.log.gz", "vps", "factory.pcap.gz"):
+            results = []
+            for jobs in (1, 2, 8):
+                verdicts = self.folder / f"{name}-{jobs}.json"
+                found = self.json("hunt", TIMELINES / name, "--jobs", jobs, "--verdicts", verdicts)
+                results.append((found, verdicts.read_bytes()))
+            self.assertTrue(results[0][0]["incidents"], name)
+            self.assertTrue(results[0] == results[1] == results[2], name)
+
     def test_scans_are_found_and_file_sharing_is_none(self):
         factory = self.hunt("factory.pcap.gz", "198.18.134.0/24")
         self.assertTrue(findings(factory, "port-scan") and findings(factory, "guessing"))

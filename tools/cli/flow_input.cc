@@ -65,7 +65,8 @@ absl::Status FlowInput::Open(InputOptions options, const v1::FeatureSchema* expe
   }
   options.format = format_;
   options.features = features_;
-  options.read_ahead = jobs_ > 1;
+  if (!lanes_) lanes_ = std::make_unique<Lanes>(jobs_);
+  options.lanes = jobs_ > 1 ? lanes_.get() : nullptr;
   if (!rules_path_.empty()) {
     ASSIGN_OR_RETURN(rules_, ReadLabelRules(rules_path_));
   }
@@ -84,7 +85,12 @@ absl::Status FlowInput::RefuseOverwriting(const std::vector<std::string>& output
 absl::Status FlowInput::Read(Progress& progress, const Consumer& consume, int64_t limit,
                              size_t batch_flows) {
   Reading reading{limit, batch_flows};
-  for (FlowBatch batch; ReadBatch(reading, progress, batch);) RETURN_IF_ERROR(consume(batch));
+  absl::Status consumed;
+  lanes_->RunBeside([&] {
+    for (FlowBatch batch; consumed.ok() && ReadBatch(reading, progress, batch);)
+      consumed = consume(batch);
+  });
+  RETURN_IF_ERROR(consumed);
   return EndReading(reading, progress);
 }
 

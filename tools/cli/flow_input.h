@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/lanes.h"
 #include "lib/ingest/inputs.h"
 #include "lib/labels/label_rule.h"
-#include "lib/sensor/lanes.h"
 #include "lib/sensor/window_builder.h"
 #include "tools/cli/cli.h"
 #include "tools/cli/output.h"
@@ -57,7 +57,7 @@ class FlowInput {
   absl::Status ReadInLanes(Progress& progress, Work work, Finish finish) {
     Reading reading;
     const auto take = [&](Job& job) { return ReadBatch(reading, progress, job.batch); };
-    RunInLanes<Job>(jobs_, take, work, finish);
+    lanes_->Run<Job>(take, work, finish);
     return EndReading(reading, progress);
   }
 
@@ -92,6 +92,7 @@ class FlowInput {
   bool ignores_labels_ = false;
   InputOptions options_;
   std::vector<LabelRule> rules_;
+  std::unique_ptr<Lanes> lanes_;
   std::unique_ptr<Inputs> inputs_;
   int64_t flows_ = 0;
   Accuracy labels_;

@@ -105,6 +105,7 @@ struct HuntCommand {
     if (model) return input.Open(options, &model.model->schema());
     // Every source can give these, so captures and logs may be mixed.
     options.default_features = "counters.v1";
+    options.needs_features = false;
     return input.Open(options);
   }
 

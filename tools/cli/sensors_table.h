@@ -45,6 +45,8 @@ inline std::string SensorsTable(const v1::FleetStatus& fleet) {
                ContactInWords(sensor)});
     notes += SensorNotes(sensor);
   }
+  if (const int unlisted = fleet.totals().sensors() - fleet.sensors_size(); unlisted > 0)
+    notes += fmt::format("And {} more; --all-sensors lists them.\n", unlisted);
   return "\n" + table.ToString() + (notes.empty() ? "" : "\n" + notes);
 }
 

@@ -110,8 +110,11 @@ absl::Status ShowMetrics(const Cli& cli) {
   return absl::OkStatus();
 }
 
-absl::Status ShowStatus(const Cli& cli) {
-  ASSIGN_OR_RETURN(const v1::DaemonStatus status, Client(cli.server()).Status());
+absl::Status ShowStatus(const Cli& cli, bool all_sensors) {
+  v1::GetStatusRequest request;
+  request.set_all_sensors(all_sensors);
+  ASSIGN_OR_RETURN(const v1::DaemonStatus status,
+                   Client(cli.server()).Call(&v1::ModelService::Stub::GetStatus, request));
   Table table;
   if (status.learning().enabled()) table.Add({"Learning", DescribeLearning(status.learning())});
   table.Add(
@@ -172,9 +175,13 @@ struct WatchCommand {
 }  // namespace
 
 void AddStatusCommand(CLI::App& app, Cli& cli) {
-  cli.AddServerFlag(cli.Add(
-      app, "status", "Shows whether traffic is judged, and what waits for a person",
-      "  driftgate status --server unix:state/api.sock", [&cli] { return ShowStatus(cli); }));
+  const auto all_sensors = std::make_shared<bool>();
+  CLI::App& status =
+      cli.Add(app, "status", "Shows whether traffic is judged, and what waits for a person",
+              "  driftgate status --server unix:state/api.sock",
+              [&cli, all_sensors] { return ShowStatus(cli, *all_sensors); });
+  status.add_flag("--all-sensors", *all_sensors, "Lists all of a fleet's sensors, not only 50");
+  cli.AddServerFlag(status);
 
   cli.AddServerFlag(cli.Add(app, "metrics", "Prints the daemon's metrics in Prometheus's format",
                             "  driftgate metrics", [&cli] { return ShowMetrics(cli); }));

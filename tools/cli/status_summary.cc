@@ -34,8 +34,11 @@ Intake IntakeOf(const v1::DaemonStatus& status) {
         source.flows_per_second());
   }
   if (status.role() != v1::DAEMON_ROLE_COORDINATOR) return intake;
-  for (const v1::SensorStatus& sensor : status.fleet().sensors())
-    add(sensor.in_contact(), sensor.report().flows(), sensor.report().flows_per_second());
+  const v1::FleetTotals& totals = status.fleet().totals();
+  intake.feeds += totals.sensors();
+  intake.working += totals.in_contact();
+  intake.flows_per_second += totals.flows_per_second();
+  intake.has_flowed = intake.has_flowed || status.flows() > 0 || totals.flows_per_second() > 0;
   return intake;
 }
 

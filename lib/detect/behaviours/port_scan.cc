@@ -17,7 +17,7 @@ class PortScan final : public Detector {
   explicit PortScan(const DetectorContext& context)
       : ports_(context.options.scan_ports),
         scans_(context.tables, "port_scans", 2 * context.table_capacity()),
-        inbound_(context.tables, "inbound_port_scans", 2 * context.table_capacity()) {}
+        inbound_(context.tables, "inbound_port_scans", context.table_capacity()) {}
 
   std::optional<Finding> OnFlow(const Observation& seen) override {
     const Connection& flow = seen.flow;

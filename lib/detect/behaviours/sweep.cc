@@ -18,7 +18,7 @@ class Sweep final : public Detector {
       : addresses_(context.options.sweep_addresses),
         home_(context.home),
         sweeps_(context.tables, "sweeps", 2 * context.table_capacity()),
-        inbound_(context.tables, "inbound_sweeps", 2 * context.table_capacity()) {}
+        inbound_(context.tables, "inbound_sweeps", context.table_capacity()) {}
 
   std::optional<Finding> OnFlow(const Observation& seen) override {
     const Connection& flow = seen.flow;

@@ -44,6 +44,7 @@ class EveParser final : public LineParser {
     if (!json_.Read(line, decoder_.rows())) return absl::OkStatus();
     const std::string_view type = Text(kEventType);
     const bool sightings = options_.sightings;
+    if ((type == "dns" || type == "netflow") && decoder_.rows().Defer()) return absl::OkStatus();
     if (type != "dns") lookups_.EndAnswer(batch);
     if (type == "flow") return AddFlow(flow, batch);
     if (type == "netflow" && !has_flow_events_) return AddOneWay(flow, batch);
@@ -61,6 +62,13 @@ class EveParser final : public LineParser {
       decoder_.rows().Skip("not_a_flow_event");
     }
     return absl::OkStatus();
+  }
+
+  bool can_run_ahead() const override { return true; }
+  bool Admit(const FlowRecord* flow, FlowBatch& batch) override {
+    lookups_.EndAnswer(batch);
+    if (flow != nullptr) EndHalves(*flow, batch);
+    return true;
   }
 
   bool HoldsBack() const override { return !lookups_.empty() || !one_way_.empty(); }
@@ -183,8 +191,6 @@ class EveParser final : public LineParser {
 
   // The event's own `timestamp` says only when Suricata wrote it.
   absl::Status AddFlow(FlowRecord& flow, FlowBatch& batch) {
-    has_flow_events_ = true;
-    if (!one_way_.empty()) one_way_.clear();
     ReadTuple(flow);
     flow.start = decoder_.Instant(fields_[kStart]);
     flow.end = decoder_.Instant(fields_[kEnd]);
@@ -196,8 +202,14 @@ class EveParser final : public LineParser {
     const auto client = WholeNumber<uint8_t>(Text(kFlagsToServer), 16);
     const auto server = WholeNumber<uint8_t>(Text(kFlagsToClient), 16);
     if (flow.proto == kTcp && client && server) flow.outcome = OutcomeOfFlags(*client, *server);
-    if (!lookups_.empty()) lookups_.EndFlow(flow.source_id, batch);
+    EndHalves(flow, batch);
     return decoder_.Add(batch);
+  }
+
+  void EndHalves(const FlowRecord& flow, FlowBatch& batch) {
+    has_flow_events_ = true;
+    if (!one_way_.empty()) one_way_.clear();
+    if (!lookups_.empty()) lookups_.EndFlow(flow.source_id, batch);
   }
 
   absl::Status AddOneWay(FlowRecord& flow, FlowBatch& batch) {

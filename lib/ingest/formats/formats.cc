@@ -9,6 +9,7 @@
 #include "lib/ingest/formats/json_line.h"
 #include "lib/ingest/formats/netflow/exports.h"
 #include "lib/ingest/inputs.h"
+#include "lib/ingest/line_blocks.h"
 
 namespace driftgate {
 
@@ -26,7 +27,7 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenAsCapture(ByteStream& stream,
   return OpenCapture([&stream](std::span<char> buffer) { return stream.Read(buffer); }, *features,
                      {.meter = ours,
                       .sightings = context.options.sightings,
-                      .read_ahead = context.options.read_ahead && !stream.may_block(),
+                      .lanes = stream.may_block() ? nullptr : context.options.lanes,
                       .ring = &context.open_flows,
                       .more_follow = context.more_follow},
                      context.report);
@@ -119,8 +120,7 @@ absl::StatusOr<std::unique_ptr<FlowSource>> OpenSource(ByteStream& stream, const
   context.is_table = false;
   if (format->open_binary != nullptr) return format->open_binary(stream, file, context);
   if (format->open_log != nullptr) {
-    ASSIGN_OR_RETURN(auto parser, format->open_log(head, file, context));
-    return ReadLines(stream, std::move(parser));
+    return ReadLog(stream, std::bind_front(format->open_log, head, file), context);
   }
   ASSIGN_OR_RETURN(auto reader, format->open_table(head, file, context));
   return ReadTable(stream, std::move(reader));

@@ -65,20 +65,20 @@ void AddAddresses(const std::vector<std::string>& answers, NameSighting& lookup)
 }
 
 LogDecoder::LogDecoder(const FeatureSet& features, RowReporter rows, TimeParser times,
-                       char decimal_mark, size_t link_header_bytes)
+                       char decimal_mark, const InputOptions& options)
     : features_(&features),
       schema_(features.Schema()),
       rows_(std::move(rows)),
       times_(std::move(times)),
       decimal_mark_(decimal_mark),
-      link_header_bytes_(link_header_bytes) {}
+      link_header_bytes_(options.link_header_bytes),
+      needs_features_(options.needs_features) {}
 
 absl::StatusOr<LogDecoder> LogDecoder::Create(ReadContext& context, RowReporter rows,
                                               TimeParser times, char decimal_mark) {
   ASSIGN_OR_RETURN(const FeatureSet* features,
                    ChooseFeatureSet(context.options, context.expected(), /*sees_packets=*/false));
-  return LogDecoder(*features, std::move(rows), std::move(times), decimal_mark,
-                    context.options.link_header_bytes);
+  return LogDecoder(*features, std::move(rows), std::move(times), decimal_mark, context.options);
 }
 
 absl::StatusOr<LogDecoder> LogDecoder::ForLines(ReadContext& context, const std::string& file) {
@@ -131,6 +131,7 @@ uint64_t LogDecoder::Count(const LogField& field, uint64_t most) {
 
 [[gnu::flatten]] Time LogDecoder::Instant(const LogField& field) {
   const absl::StatusOr<std::optional<Time>> time = times_.Parse(field.text, decimal_mark_);
+  if (times_.has_learnt_order()) rows_.Defer();
   if (!time.ok()) {
     ambiguity_.Update(time.status());
     spoiled_ = true;
@@ -204,14 +205,19 @@ absl::StatusOr<bool> LogDecoder::Finish() {
     rows_.Adjust("end_before_start");
     record_.end = record_.start;
   }
-  if (record_.source_id.empty()) record_.source_id = std::to_string(rows_.number());
+  if (record_.source_id.empty() && !rows_.Defer())
+    record_.source_id = std::to_string(rows_.number());
   return true;
 }
 
 void LogDecoder::Add(const FlowRecord& flow, FlowBatch& batch) const {
   const size_t row = batch.Add();
   batch.record(row) = flow;
-  features_->Compute(flow, kNoPackets, batch.numbers(row));
+  ComputeFeatures(batch, row);
+}
+
+void LogDecoder::ComputeFeatures(FlowBatch& batch, size_t row) const {
+  if (needs_features_) features_->Compute(batch.record(row), kNoPackets, batch.numbers(row));
 }
 
 }  // namespace driftgate

@@ -64,10 +64,12 @@ class LogDecoder {
   // id, and returns whether there is a record.
   absl::StatusOr<bool> Finish();
   void Add(const FlowRecord& flow, FlowBatch& batch) const;
+  // For a flow that the parser has added itself.
+  void ComputeFeatures(FlowBatch& batch, size_t row) const;
 
  private:
   LogDecoder(const FeatureSet& features, RowReporter rows, TimeParser times, char decimal_mark,
-             size_t link_header_bytes);
+             const InputOptions& options);
 
   const FeatureSet* features_;
   v1::FeatureSchema schema_;
@@ -75,6 +77,7 @@ class LogDecoder {
   TimeParser times_;
   char decimal_mark_;
   size_t link_header_bytes_;
+  bool needs_features_;
   FlowRecord record_;
   bool spoiled_ = false;
   absl::Status ambiguity_;

@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/ingest/formats/formats.h"
 #include "lib/ingest/formats/json_line.h"
+#include "lib/ingest/formats/zeek_plain_row.h"
 #include "lib/ingest/formats/zeek_rows.h"
 
 namespace driftgate {
@@ -67,6 +68,7 @@ class ZeekTsvParser final : public ZeekRows {
         label_is_named_(!options.csv.label_column.empty()) {}
 
   absl::Status Parse(std::string_view line, int64_t number, FlowBatch& batch) override {
+    if (plain_ && AddPlainConnection(*plain_, line, batch)) return absl::OkStatus();
     FlowRecord& flow = decoder().Begin(number);
     RowReporter& rows = decoder().rows();
     if (const std::string_view text = Trim(line); text.starts_with('#'))
@@ -93,9 +95,8 @@ class ZeekTsvParser final : public ZeekRows {
     return absl::OkStatus();
   }
 
-  std::string State() const override {
-    return fmt::format("{}\n{}\n{}", header_, path_, SaveOpen());
-  }
+  std::string Layout() const override { return header_ + "\n" + path_; }
+  std::string State() const override { return Layout() + "\n" + SaveOpen(); }
   void Resume(std::string_view state) override {
     std::vector<std::string> parts = absl::StrSplit(std::string(state), absl::MaxSplits('\n', 2));
     parts.resize(3);
@@ -110,16 +111,21 @@ class ZeekTsvParser final : public ZeekRows {
   }
 
   absl::Status ReadDirective(std::string_view line) {
+    decoder().rows().Defer();
     if (line.starts_with(kFieldsDirective)) return ReadHeader(line);
-    if (line.starts_with(kPathDirective)) path_ = Trim(line.substr(kPathDirective.size()));
+    if (!line.starts_with(kPathDirective)) return absl::OkStatus();
+    path_ = Trim(line.substr(kPathDirective.size()));
+    if (IsListing(path_)) plain_.reset();
     return absl::OkStatus();
   }
 
   // The separator is the one that follows "#fields", whatever "#separator" said before the file was
   // last saved.
   absl::Status ReadHeader(std::string_view line) {
+    decoder().rows().Defer();
     const std::string_view rest = line.substr(kFieldsDirective.size());
     separator_ = rest.empty() || rest.find('\t') != std::string_view::npos ? '\t' : rest.front();
+    plain_.reset();
     Split(line, kMaxFeatures + 1);
     if (cells_.size() > kMaxFeatures + 1)
       return InvalidArgument("#fields is over the limit of {} columns", kMaxFeatures);
@@ -142,6 +148,8 @@ class ZeekTsvParser final : public ZeekRows {
     if (has_names) Note(FileContent::kNames);
     unusable_ =
         lacking.empty() || has_names ? "" : "#fields lacks a conn log's " + QuoteSome(lacking);
+    if (lacking.empty() && separator_ == '\t' && !IsListing(path_))
+      plain_.emplace(columns_, width_);
     return absl::OkStatus();
   }
 
@@ -188,6 +196,8 @@ class ZeekTsvParser final : public ZeekRows {
   v1::NameSource names_ = v1::NAME_SOURCE_UNSPECIFIED;
   std::string unusable_ = "no #fields line comes before it";
   std::vector<std::string_view> cells_;
+  // Set while rows are of a conn log, and between tabs.
+  std::optional<PlainConnRow> plain_;
 };
 
 bool HasZeekHeader(std::string_view head) {

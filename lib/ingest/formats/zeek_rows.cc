@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "lib/base/text.h"
+#include "lib/ingest/formats/zeek_plain_row.h"
 #include "lib/ingest/tables/outcomes.h"
 
 namespace driftgate {
@@ -21,8 +22,13 @@ bool NamesListing(std::string_view name) {
 // Capitals are the originator's: S or Q a SYN, H a SYN-ACK, A an ACK, D data, F a FIN, R a reset,
 // and C a packet with a wrong checksum, whose flags Zeek does not look at.
 v1::Outcome OutcomeOfHistory(std::string_view history) {
-  const auto has = [&](std::string_view any) {
-    return history.find_first_of(any) != std::string_view::npos;
+  const auto bits_of = [](std::string_view letters) {
+    uint64_t bits = 0;
+    for (const char letter : letters) bits |= uint64_t{letter >> 6 == 1} << (letter & 63);
+    return bits;
+  };
+  const auto has = [&, seen = bits_of(history)](std::string_view any) {
+    return (seen & bits_of(any)) != 0;
   };
   if (has("h")) return v1::OUTCOME_ANSWERED;
   if (has("SQ")) {
@@ -35,10 +41,6 @@ v1::Outcome OutcomeOfHistory(std::string_view history) {
 
 bool IsUnset(std::string_view text) {
   return text.empty() || text == "-" || text == "(empty)" || text == "null";
-}
-
-bool IsTrue(std::string_view text) {
-  return text.starts_with('T') || text.starts_with('t') || text == "1";
 }
 
 // Zeek writes a byte that is not printable as \xNN.
@@ -57,6 +59,10 @@ std::string WithoutHexEscapes(std::string_view text) {
 }
 
 }  // namespace
+
+[[gnu::flatten]] v1::Outcome OutcomeOfConnection(std::string_view history, std::string_view state) {
+  return IsUnset(history) ? OutcomeOfState(state) : OutcomeOfHistory(history);
+}
 
 ZeekRows::ZeekRows(LogDecoder decoder, const InputOptions& options, const std::string& file)
     : decoder_(std::move(decoder)),
@@ -99,13 +105,10 @@ absl::Status ZeekRows::AddConnection(std::string_view path, FlowRecord& flow, Fl
   flow.packets_bwd = decoder_.Count(fields_[kRespPkts]);
   flow.bytes_fwd = decoder_.Count(fields_[kOrigIpBytes]);
   flow.bytes_bwd = decoder_.Count(fields_[kRespIpBytes]);
-  if (flow.proto == kTcp) {
-    const std::string_view history = fields_[kHistory].text;
-    flow.outcome =
-        IsUnset(history) ? OutcomeOfState(fields_[kConnState].text) : OutcomeOfHistory(history);
-  }
-  flow.src_local = IsTrue(fields_[kLocalOrig].text);
-  flow.dest_local = IsTrue(fields_[kLocalResp].text);
+  if (flow.proto == kTcp)
+    flow.outcome = OutcomeOfConnection(fields_[kHistory].text, fields_[kConnState].text);
+  flow.src_local = IsZeekTrue(fields_[kLocalOrig].text);
+  flow.dest_local = IsZeekTrue(fields_[kLocalResp].text);
   if (!IsMissing(fields_[kUid].text)) AssignText(fields_[kUid].text, flow.source_id);
   if (!fields_[kLabel].text.empty() && !decoder_.spoiled()) {
     const Name family = fields_[kFamily].text.empty() ? kFamilyOfIot23 : kFamily;
@@ -116,10 +119,35 @@ absl::Status ZeekRows::AddConnection(std::string_view path, FlowRecord& flow, Fl
   return absl::OkStatus();
 }
 
+bool ZeekRows::AddPlainConnection(PlainConnRow& plain, std::string_view line, FlowBatch& batch) {
+  const size_t row = batch.Add();
+  FlowRecord& flow = batch.record(row);
+  if (!plain.Read(line, flow) || (!open_.empty() && open_.Has(flow.source_id))) {
+    batch.Resize(row);
+    return false;
+  }
+  if (!plain[kLabel].empty())
+    decoder_.rows().Label(plain[kLabel], plain[plain[kFamily].empty() ? kFamilyOfIot23 : kFamily],
+                          flow);
+  if (!decoder_.rows().runs_ahead()) NoteClosed(flow);
+  decoder_.ComputeFeatures(batch, row);
+  return true;
+}
+
+void ZeekRows::NoteClosed(const FlowRecord& flow) {
+  if (*flow.end - *flow.start >= kShortestListed) closed_.Add(StableHash(flow.source_id));
+}
+
+bool ZeekRows::Admit(const FlowRecord* flow, FlowBatch& /*batch*/) {
+  if (flow == nullptr) return true;
+  if (!open_.empty() && open_.Has(flow->source_id)) return false;
+  NoteClosed(*flow);
+  return true;
+}
+
 void ZeekRows::AddOnce(bool is_listing, const FlowRecord& flow, FlowBatch& batch) {
-  if (is_listing && closed_.Has(StableHash(flow.source_id))) return;
-  if (!is_listing && *flow.end - *flow.start >= kShortestListed)
-    closed_.Add(StableHash(flow.source_id));
+  if (is_listing && (decoder_.rows().Defer() || closed_.Has(StableHash(flow.source_id)))) return;
+  if (!is_listing && !decoder_.rows().runs_ahead()) NoteClosed(flow);
   if (!is_listing && open_.empty()) {
     decoder_.Add(flow, batch);
   } else if (const auto due = is_listing ? open_.List(flow) : open_.Close(flow)) {

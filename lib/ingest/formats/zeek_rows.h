@@ -13,6 +13,15 @@
 
 namespace driftgate {
 
+class PlainConnRow;
+
+inline bool IsZeekTrue(std::string_view text) {
+  return text.starts_with('T') || text.starts_with('t') || text == "1";
+}
+
+// Of a TCP connection, from its `history` or else its `conn_state`.
+v1::Outcome OutcomeOfConnection(std::string_view history, std::string_view state);
+
 // What the rows of Zeek's logs mean. A subclass splits TSV or JSON into the fields.
 class ZeekRows : public LineParser {
  public:
@@ -55,6 +64,8 @@ class ZeekRows : public LineParser {
   FileContent content() const override { return content_; }
   bool has_unique_ids() const override { return true; }
   void ListOpenConnections() override { lists_open_ = true; }
+  bool can_run_ahead() const override { return true; }
+  bool Admit(const FlowRecord* flow, FlowBatch& batch) override;
 
  protected:
   // Rows that do not say which log they are of are of the one that `file` is named for.
@@ -74,6 +85,10 @@ class ZeekRows : public LineParser {
   void AddName(v1::NameSource source, FlowBatch& batch);
   virtual std::vector<std::string> Answers() = 0;
 
+  // The same for a line of a log that is no listing. False, with nothing done, unless it is plain.
+  bool AddPlainConnection(PlainConnRow& plain, std::string_view line, FlowBatch& batch);
+  bool IsListing(std::string_view path) const;
+
   // Notes that the file has rows of a conn log, or of names.
   void NoteConnections(std::string_view path);
   void Note(FileContent content);
@@ -86,8 +101,8 @@ class ZeekRows : public LineParser {
   bool wants_names() const { return wants_names_; }
 
  private:
-  bool IsListing(std::string_view path) const;
   void ReadProtocol(FlowRecord& flow);
+  void NoteClosed(const FlowRecord& flow);
   void AddOnce(bool is_listing, const FlowRecord& flow, FlowBatch& batch);
 
   LogDecoder decoder_;

@@ -23,7 +23,9 @@ class ZeekTableParser final : public RowParser {
     line_.clear();
     for (const std::string_view cell : cells)
       line_.append(cell.empty() ? "-" : cell).push_back('\t');
-    return zeek_->Parse(line_, row, batch);
+    const size_t size = line_.size();
+    line_.resize(size + kLinePadding);
+    return zeek_->Parse({line_.data(), size}, row, batch);
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "lib/ingest/formats/formats.h"
+#include "lib/ingest/line_blocks.h"
 #include "lib/ingest/tables/csv_rows.h"
 
 namespace driftgate {
@@ -21,12 +22,12 @@ absl::StatusOr<std::unique_ptr<FlowSource>> FinishedLog::OpenReader() {
   if (content_ != FileContent::kNames && content_ != FileContent::kOpenConnections)
     return OpenSource(*stream_, file_.name(), context_);
   if (content_ == FileContent::kNames) {
-    own_context_.emplace(
-        ReadContext{{.sightings = true, .csv = context_.options.csv}, context_.report});
+    const InputOptions& options = context_.options;
+    own_context_.emplace(ReadContext{
+        {.lanes = options.lanes, .sightings = true, .csv = options.csv}, context_.report});
   }
-  ASSIGN_OR_RETURN(auto parser, OpenBesideFlows(WholeLinesOf(*stream_), file_.name(),
-                                                own_context_ ? *own_context_ : context_));
-  return ReadLines(*stream_, std::move(parser));
+  return ReadLog(*stream_, std::bind_front(OpenBesideFlows, WholeLinesOf(*stream_), file_.name()),
+                 own_context_ ? *own_context_ : context_);
 }
 
 absl::StatusOr<StagedLog::Supply> FinishedLog::Fill(FlowBatch& batch, size_t limit) {

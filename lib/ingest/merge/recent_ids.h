@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <deque>
-#include <unordered_set>
 #include <vector>
+
+#include <absl/container/flat_hash_set.h>
 
 namespace driftgate {
 
@@ -33,7 +34,7 @@ class RecentIds {
 
  private:
   size_t limit_;
-  std::unordered_set<uint64_t> ids_;
+  absl::flat_hash_set<uint64_t> ids_;
   std::deque<uint64_t> order_;
 };
 

@@ -164,7 +164,8 @@ absl::StatusOr<TimeParser> TimeParser::Create(std::string_view date_order, const
                                               std::string_view numbers) {
   TimeParser parser;
   if (date_order != "auto")
-    parser.order_ = date_order == "dmy" ? Order::kDayFirst : Order::kMonthFirst;
+    parser.order_ = parser.given_order_ =
+        date_order == "dmy" ? Order::kDayFirst : Order::kMonthFirst;
   if (numbers != "auto") parser.numbers_ = numbers == "days" ? Numbers::kDays : Numbers::kEpoch;
   if (!absl::LoadTimeZone(zone, &parser.zone_)) {
     return InvalidArgument("unknown time zone {}; give a name such as Europe/Paris", Quote(zone));

@@ -26,6 +26,9 @@ class TimeParser {
   // which. Once warm, it allocates nothing for a number or an ISO 8601 time.
   absl::StatusOr<std::optional<Time>> Parse(std::string_view cell, char decimal_mark);
 
+  // Whether a date has settled an order that was not given.
+  bool has_learnt_order() const { return order_ != given_order_; }
+
  private:
   // Spellings, with the one that last worked tried first.
   class Formats {
@@ -50,6 +53,7 @@ class TimeParser {
   Formats plain_;
   Formats day_first_;
   Formats month_first_;
+  Order given_order_ = Order::kUnknown;
   Order order_ = Order::kUnknown;
   Numbers numbers_ = Numbers::kUnknown;
   absl::TimeZone zone_;
