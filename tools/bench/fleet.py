@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What 100 simulated sensors cost a real coordinator, by their windows and by their flow rate.
+"""What 100 simulated sensors cost a real coordinator, in windows, incidents and history.
 
 Usage: tools/bench/fleet.py [BIN]. It needs nats-server, and the programs of `tools/test` in BIN
 (build/bin). The traffic is synthetic.
@@ -24,6 +24,7 @@ BATCH_FLOWS = 1024
 WARM_UP = (9, 4)
 # Windows of each sensor, and batches in each window.
 CASES = [(5, 4), (5, 40), (5, 400), (10, 4), (20, 4)]
+SITE_HOSTS, SITE_DAYS = 20, 2
 
 
 def run(program: str, *arguments: object) -> str:
@@ -58,23 +59,34 @@ def await_status(key: str, value: int) -> None:
         time.sleep(0.5)
 
 
-def measure(folder: Path, stack: ExitStack) -> None:
-    capture, model, key = folder / "office.pcap", folder / "first.model", folder / "key"
-    run("driftgate", "synth", "--out", capture, "--flows", 70_000)
-    run(
-        "driftgate", "train", capture, "--label-rules", folder / "office.rules.toml", "--out", model
-    )
+def start_coordinator(folder: Path, stack: ExitStack, *flags: object) -> tuple[str, int, int]:
+    """Returns the address of its NATS server, and the process ids of the two."""
+    key = folder / "key"
     run("driftgate", "fleet", "keygen", "--out", key)
     nats = [shutil.which("nats-server") or "/usr/sbin/nats-server", "--jetstream"]
     nats += ["--addr", "127.0.0.1", "--port", "-1", "--store_dir", str(folder)]
     server = stack.enter_context(started(nats, folder / "nats.log", "Server is ready"))
     address = re.findall(r"client connections on (\S+)", (folder / "nats.log").read_text())[0]
-    daemon = [str(BIN / "driftgated"), "--state-dir", str(folder), "--model", str(model)]
+    daemon = [str(BIN / "driftgated"), "--state-dir", str(folder), *map(str, flags)]
     for setting in ("role=coordinator", f"nats.servers={address}", f"fleet.signing_key={key}"):
         daemon += ["--set", setting]
-    pid = stack.enter_context(started(daemon, folder / "log", "goes to all sensors"))
+    pid = stack.enter_context(started(daemon, folder / "log", "is listening on"))
     os.environ["DRIFTGATE_SERVER"] = f"unix:{folder}/api.sock"
+    return address, server, pid
 
+
+def simulate(address: str, *arguments: object) -> list[int]:
+    """The bytes, windows and findings that the sensors sent."""
+    return list(map(int, run("driftgate_sensors", address, SENSORS, *arguments).split()))
+
+
+def measure_windows(folder: Path, stack: ExitStack) -> None:
+    capture, model = folder / "office.pcap", folder / "first.model"
+    run("driftgate", "synth", "--out", capture, "--flows", 70_000)
+    run(
+        "driftgate", "train", capture, "--label-rules", folder / "office.rules.toml", "--out", model
+    )
+    address, server, pid = start_coordinator(folder, stack, "--model", model)
     print(f"The coordinator starts at {megabytes(pid):.0f} MB.\n")
     print(
         "| Windows | Flows | Coordinator (CPU s) | ms a window | NATS (CPU s) | kB a window | MB |"
@@ -83,8 +95,7 @@ def measure(folder: Path, stack: ExitStack) -> None:
     total = 0
     for each, batches in [WARM_UP, *CASES]:
         before, server_before = processor_seconds(pid), processor_seconds(server)
-        sent = int(run("driftgate_sensors", address, model, capture, SENSORS, each, batches))
-        windows = SENSORS * each
+        sent, windows, _ = simulate(address, capture, model, each, batches)
         total += windows
         await_status("windows", total)
         seconds = processor_seconds(pid) - before
@@ -98,6 +109,34 @@ def measure(folder: Path, stack: ExitStack) -> None:
             )
 
 
+def measure_sites(folder: Path, stack: ExitStack) -> None:
+    office = folder / "office"
+    run("driftgate", "synth", "--office", office, "--hosts", SITE_HOSTS, "--days", SITE_DAYS)
+    alone = json.loads(run("driftgate", "hunt", office, "--json"))
+    address, server, pid = start_coordinator(folder, stack)
+    sent, windows, findings = simulate(address, office)
+    await_status("windows", windows)
+    # The findings and the history may still be on their way.
+    seconds = 0.0
+    while (now := processor_seconds(pid)) - seconds > 0.2:
+        seconds = now
+        time.sleep(2)
+    text = run("driftgate", "status", "--json")
+    status = json.loads(text)
+    urgent = sum(each["severity"] in ("medium", "high") for each in alone["incidents"])
+    print(
+        f"\n{SENSORS} sites, each of {SITE_HOSTS} hosts for {SITE_DAYS} days, sent "
+        f"{sent / 1e6:.0f} MB: {windows:,} windows, {findings:,} findings and the history of "
+        f"{SENSORS * alone['flows']:,} flows. The coordinator took {seconds:.0f} CPU s and "
+        f"{megabytes(pid):.0f} MB, and NATS {processor_seconds(server):.0f} CPU s. It has "
+        f"{status['incidents']['medium'] + status['incidents']['high']} incidents that need a "
+        f"person, and `hunt` finds {urgent} at each site. The history takes "
+        f"{sum(path.stat().st_size for path in folder.glob('history.db*')) / 1e6:.0f} MB, and the "
+        f"status {len(text) / 1000:.0f} kB."
+    )
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary, ExitStack() as processes:
-        measure(Path(temporary), processes)
+    for measure in (measure_windows, measure_sites):
+        with tempfile.TemporaryDirectory() as temporary, ExitStack() as processes:
+            measure(Path(temporary), processes)

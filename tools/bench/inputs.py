@@ -4,13 +4,15 @@ import datetime
 import gzip
 import itertools
 import json
+import math
 import random
+import shutil
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import BIN, Bench, run
+from measure import BIN, Bench, Unmeasured, run
 
 Record = dict[str, Any]
 
@@ -19,6 +21,7 @@ FLOWS = 200_000
 PACKETS = 3_000_000
 LOG_LINES = 1_000_000
 MINUTES = 2
+SITE_LINES = 5_000_000
 
 
 def table(bench: Bench, rows: int = 1_000_000) -> Path:
@@ -178,3 +181,55 @@ def log(bench: Bench, kind: str) -> Path:
                 print(json.dumps(line, separators=(",", ":")), file=out)
 
     return bench.made(f"{kind}.json", make)
+
+
+def site_log(bench: Bench, lines: int = SITE_LINES) -> Path:
+    """A real conn log of 10.20.0.0/16, as a larger site in which each host has copies.
+
+    Each copy is in another /16 and has peers of its own, or they would all count as common."""
+    if not bench.site or not bench.site.exists():
+        raise Unmeasured("name a gzipped conn log of the network 10.20.0.0/16 with --site")
+
+    def moved(address: str, copy: int) -> str:
+        if ":" in address:
+            return address
+        first, second, rest = address.split(".", 2)
+        return f"{first}.{(int(second) + copy) % 256}.{rest}"
+
+    def make(path: Path) -> None:
+        with gzip.open(bench.site, "rt") as source:
+            text = source.readlines()
+        rows = [line.split("\t") for line in text if not line.startswith("#")]
+        copied = (
+            [ts, f"{uid}{copy:x}", moved(client, copy), port, moved(server, copy), *rest]
+            for ts, uid, client, port, server, *rest in rows
+            for copy in range(math.ceil(lines / len(rows)))
+        )
+        with open(path, "w") as out:
+            out.writelines(itertools.takewhile(lambda line: line.startswith("#"), text))
+            out.writelines("\t".join(row) for row in itertools.islice(copied, lines))
+
+    return bench.made(f"site-{lines}.log", make)
+
+
+def gzipped_logs(bench: Bench) -> Path:
+    """The start of site_log, as a folder of 20 rotated logs."""
+
+    def make(folder: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        with open(site_log(bench)) as log:
+            header = [next(log)]
+            while not header[-1].startswith("#types"):
+                header.append(next(log))
+            for hour in range(20):
+                with gzip.open(folder / f"conn.{hour:02}.log.gz", "wt", compresslevel=6) as out:
+                    out.write("".join([*header, *itertools.islice(log, 100_000)]))
+
+    return bench.made("gzipped", make)
+
+
+def office(bench: Bench, hosts: int) -> Path:
+    """A day of a synthetic office, as a folder of Zeek's logs with names."""
+    synth = [DRIFTGATE, "synth", "--hosts", hosts, "--days", 1, "--office"]
+    return bench.made(f"office-{hosts}", lambda path: run([*synth, path]))

@@ -73,6 +73,7 @@ class Usage:
 class Bench:
     work: pathlib.Path
     pools: pathlib.Path | None
+    site: pathlib.Path | None
     runs: int
 
     def pool(self, role: str) -> pathlib.Path:

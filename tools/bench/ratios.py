@@ -35,10 +35,16 @@ def parse_arguments(rows: Rows) -> argparse.Namespace:
         help="the folder with unsw-recon.{reference,current}.csv.gz; see docs/paper.md",
     )
     parser.add_argument(
+        "--site",
+        type=pathlib.Path,
+        default=data and pathlib.Path(data, "data", "timelines", "site.conn.log.gz"),
+        help="a gzipped Zeek conn log of the network 10.20.0.0/16",
+    )
+    parser.add_argument(
         "--work",
         type=pathlib.Path,
         default=measure.BUILD / "benchmark",
-        help="where inputs are made and kept, some 2 GB [build/benchmark]",
+        help="where inputs are made and kept, some 5 GB [build/benchmark]",
     )
     parser.add_argument("--runs", type=int, default=3, help="the best of so many counts [3]")
     arguments = parser.parse_args()
@@ -61,7 +67,7 @@ def print_table(kind: type[Result], results: list[Result]) -> None:
 def main() -> int:
     rows = all_rows()
     arguments = parse_arguments(rows)
-    bench = measure.Bench(arguments.work.resolve(), arguments.pools, arguments.runs)
+    bench = measure.Bench(arguments.work.resolve(), arguments.pools, arguments.site, arguments.runs)
     results = []
     complete = True
     for name in arguments.rows or rows:

@@ -122,16 +122,23 @@ def logs(bench: Bench) -> Iterator[Ratio]:
 def cores(bench: Bench) -> Iterator[Figure]:
     if len(CORES) == 1:
         raise Unmeasured("there is one core")
-    for name, path, model in (
-        ("the CSV file", inputs.table(bench), inputs.paper_model(bench)),
-        ("the capture", inputs.capture(bench), inputs.default_model(bench, "packets.v1")),
-        ("Zeek JSON", inputs.log(bench, "zeek"), inputs.default_model(bench, "counters.v1")),
+    packets = ["--model", inputs.default_model(bench, "packets.v1")]
+    counters = ["--model", inputs.default_model(bench, "counters.v1")]
+    both = ("score", "hunt")
+    for name, path, flags, verbs in (
+        ("the CSV file", inputs.table(bench), ["--model", inputs.paper_model(bench)], ["score"]),
+        ("the capture", inputs.capture(bench), packets, both),
+        ("Zeek JSON", inputs.log(bench, "zeek"), counters, both),
+        ("Zeek TSV", inputs.site_log(bench), counters, both),
+        ("a folder of gzipped logs", inputs.gzipped_logs(bench), counters, both),
     ):
-        one, every = (bench.best(score(path, model, count), count) for count in (1, len(CORES)))
-        if one.output != every.output:
-            raise Unmeasured(f"the results for {name} depend on the number of cores")
-        speed = f"{one.wall_seconds / every.wall_seconds:.2f} times as fast as on one"
-        yield Figure(f"`score` of {name} on {len(CORES)} cores", speed)
+        for verb in verbs:
+            command = [DRIFTGATE, verb, path, *flags, "--json", "--jobs"]
+            one, every = (bench.best([*command, count], count) for count in (1, len(CORES)))
+            if one.output != every.output:
+                raise Unmeasured(f"the results for {name} depend on the number of cores")
+            speed = f"{one.wall_seconds / every.wall_seconds:.2f} times as fast as on one"
+            yield Figure(f"`{verb}` of {name} on {len(CORES)} cores", speed)
 
 
 def scaling(bench: Bench) -> Iterator[Figure]:
