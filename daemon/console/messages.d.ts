@@ -283,6 +283,7 @@ declare namespace v1 {
     name: string;
     problem: string;
     sensors: SensorStatus[];
+    totals?: { sensors: number; in_trouble: number; flows_per_second: number };
     rollout?: { version: number; previous_version: number; waiting_for: string };
   }
   interface DaemonStatus {

@@ -77,7 +77,8 @@ TEST(ReadAheadTest, AnotherLaneReadsWhileTheCallerIsBusy) {
     std::latch third_read(1);
     int read = 0;
     const auto read_one = [&](int& block) {
-      if ((block = ++read) == 3) third_read.count_down();
+      block = ++read;
+      if (block == 3) third_read.count_down();
       return true;
     };
     ReadAhead<int> blocks(lanes, 4, {read_one});
